@@ -1,0 +1,62 @@
+VERSION := 0.1.0
+BUILD ?= build
+CFLAGS ?= -O2 -g
+
+# NVIDIA's headers: the toolkit's, or else those of the wheels that scripts/setup installs.
+CUDA_FOLDERS := $(CUDA_HOME) /usr/local/cuda /usr .deps/cuda/nvidia/cu13
+header_folder = $(firstword $(foreach root,$(CUDA_FOLDERS),\
+    $(patsubst %/$(1),%,$(wildcard $(root)/include/$(1) $(root)/extras/CUPTI/include/$(1)))))
+CUDA_INCLUDES = $(addprefix -isystem ,$(filter-out /usr/include,$(sort \
+    $(foreach header,cupti_activity.h cuda.h crt/host_defines.h nvtx3/nvToolsExt.h,$(call header_folder,$(header))))))
+
+ZYDIS = $(shell $(CC) -print-file-name=libZydis.so)
+ZYDIS_SONAME := $(shell objdump -p $(ZYDIS) 2>/dev/null | sed -n 's/ *SONAME *//p')
+
+LANGUAGE = -std=gnu11 -D_GNU_SOURCE -I. $(CUDA_INCLUDES) \
+    -DZYDIS_SONAME='"$(ZYDIS_SONAME)"' -DLIBPROF_VERSION='"$(VERSION)"'
+WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wno-format-truncation
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -fPIC -fvisibility=hidden -ffunction-sections -MMD
+
+VIEW_SOURCES := $(addprefix report/,formats.c format_table.c format_tree.c notes.c terminal.c merge.c json_read.c)
+LIBRARY_SOURCES := $(sort $(shell find preload collectors -name '*.[cS]') \
+    $(filter-out $(VIEW_SOURCES),$(wildcard report/*.c)))
+COMMAND_SOURCES := $(wildcard cli/*.c report/*.c) $(addprefix preload/,settings.c list_syntax.c hooks/elf_file.c)
+
+# These run in the middle of the program's code; preload/isolation.h gives their rules.
+HOOK_SOURCES := collectors/timer.c $(addprefix preload/,isolation.c frames.c call_tree.c thread.c suspended.c spans.c \
+    counters.c marks/ranges.c hooks/hooks.c hooks/x86_64/gate_calls.c)
+HOOK_FLAGS := -mgeneral-regs-only -fno-builtin -fno-stack-protector -fcf-protection=none
+
+objects = $(patsubst %,$(BUILD)/objects/%.o,$(1))
+LINK_LIBRARY = $(CC) $(LDFLAGS) -shared -Wl,-z,now,-z,nodelete,-z,defs,--gc-sections,--exclude-libs,ALL \
+    -Wl,--wrap=stdin,--version-script=preload/exports.map,--enable-new-dtags,-rpath,'$$ORIGIN' \
+    -o $@ $(filter %.o,$^) -l:libjansson.a -l:libiberty.a -ldl -pthread
+
+.PHONY: all packages-present demo test lint bench fuzz gpu-check gpu-bundle clean
+all: $(BUILD)/libprof.so $(BUILD)/libprof $(BUILD)/include/libprof.h
+
+packages-present:
+	@scripts/check-packages $(CC) $(CUDA_INCLUDES)
+
+$(BUILD)/objects/%.o: % Makefile | packages-present
+	@mkdir -p $(@D)
+	@echo "compile $<"
+	@$(COMPILE) $(if $(filter $<,$(HOOK_SOURCES)),$(HOOK_FLAGS)) -c -o $@ $<
+
+# Zydis is opened only when functions are to be wrapped, from beside the library.
+$(BUILD)/libprof.so: $(call objects,$(LIBRARY_SOURCES)) preload/exports.map
+	@echo "link    $@"
+	@$(LINK_LIBRARY)
+	@cp -fL $(ZYDIS) $(@D)/$(ZYDIS_SONAME)
+
+$(BUILD)/libprof: $(call objects,$(COMMAND_SOURCES))
+	@echo "link    $@"
+	@$(CC) $(LDFLAGS) -o $@ $^ -l:libjansson.a
+
+$(BUILD)/include/libprof.h: preload/marks/libprof.h
+	@install -D -m 644 $< $@
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(patsubst %.o,%.d,$(call objects,$(LIBRARY_SOURCES) $(COMMAND_SOURCES)))

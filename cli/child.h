@@ -1,0 +1,19 @@
+/* Runs the program so that it, and whoever started the command, can hardly tell that the command is between them. */
+#ifndef LIBPROF_CHILD_H
+#define LIBPROF_CHILD_H
+
+#include <sys/types.h>
+
+enum { STATUS_CANNOT_EXECUTE = 126, STATUS_NOT_FOUND = 127 };
+
+/* Starts the first process of a run. Returns its pid, or a negative errno if it could not be executed. From here on
+ * this process has signals blocked, and no standard input or output. */
+pid_t child_start(const char *path, char **argv);
+
+/* Passes on the signals that are sent to this process, and calls `tick` 20 times a second. Returns the wait status. */
+int child_wait(pid_t child, void (*tick)(void *context), void *context);
+
+/* Returns the child's exit status, or dies of the child's signal. */
+int child_repeat_ending(int status);
+
+#endif

@@ -1,0 +1,151 @@
+#include "cli/inputs.h"
+
+#include "cli/command.h"
+#include "report/capture_read.h"
+#include "report/format_json.h"
+#include "report/sys.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <time.h>
+
+enum { FIRST_READ_SIZE = 1 << 16 };
+
+struct contents {
+    char *data;
+    size_t size;
+};
+
+bool inputs_is_live(int fd)
+{
+    bool is_locked = flock(fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    flock(fd, LOCK_UN);
+    return is_locked;
+}
+
+static bool is_capture(const struct contents *contents)
+{
+    return contents->size >= strlen(CAPTURE_MAGIC) && memcmp(contents->data, CAPTURE_MAGIC, strlen(CAPTURE_MAGIC)) == 0;
+}
+
+static bool may_be_ours(const struct contents *contents)
+{
+    return is_capture(contents) || contents->data[strspn(contents->data, "\xEF\xBB\xBF \t\r\n")] == '{';
+}
+
+/* A copy rather than a mapping, since a live capture changes and any file can be cut while it is read. Stops after the
+ * first part of a foreign file. */
+static int read_contents(int fd, struct contents *contents)
+{
+    for (size_t capacity = FIRST_READ_SIZE; contents->size <= CAPTURE_MAX_BYTES; capacity *= 2) {
+        capacity = capacity > CAPTURE_MAX_BYTES ? CAPTURE_MAX_BYTES + 1 : capacity;
+        char *grown = realloc(contents->data, capacity + 1);
+        if (!grown)
+            return -ENOMEM;
+        contents->data = grown;
+        long got = sys_read_all(fd, grown + contents->size, capacity - contents->size);
+        if (got < 0)
+            return (int)got;
+        contents->size += (size_t)got;
+        grown[contents->size] = '\0';
+        if (contents->size < capacity || !may_be_ours(contents))
+            return 0;
+    }
+    return -EFBIG;
+}
+
+static int read_capture(struct profile *profile, struct contents *contents, bool is_live,
+                        char error[PROFILE_ERROR_SIZE])
+{
+    if (is_live && contents->size >= sizeof(struct capture_header))
+        ((struct capture_header *)contents->data)->alive_ns = sys_clock_ns(CLOCK_MONOTONIC);
+    return capture_read(profile, &(struct capture_segment){contents->data, contents->size}, 1,
+                        is_live ? CAPTURE_LIVE_FILE : CAPTURE_LEFT_FILE, error);
+}
+
+int inputs_read(struct profile *profile, const char *path, char error[PROFILE_ERROR_SIZE])
+{
+    int fd = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    struct stat status;
+    struct contents contents = {NULL, 0};
+    int result = fd < 0 || fstat(fd, &status) != 0    ? -errno
+                 : status.st_size > CAPTURE_MAX_BYTES ? -EFBIG
+                                                      : read_contents(fd, &contents);
+    if (result == -EFBIG)
+        snprintf(error, PROFILE_ERROR_SIZE, "larger than the limit of 1 GiB");
+    else if (result)
+        snprintf(error, PROFILE_ERROR_SIZE, "%s", strerror(-result));
+    else if (is_capture(&contents))
+        result = read_capture(profile, &contents, inputs_is_live(fd), error);
+    else
+        result = report_read_json(profile, contents.data, contents.size, error);
+    free(contents.data);
+    if (fd >= 0)
+        close(fd);
+    return result;
+}
+
+static unsigned leave_out(struct merge *merge, const char *path, const char *cause)
+{
+    char *warning = memory_format("%s is left out: %s", path, cause);
+    command_say("%s: %s", path, cause);
+    profile_warn(&merge->sum, warning);
+    memory_free(warning);
+    return 1;
+}
+
+static unsigned merge_file(struct merge *merge, const char *path)
+{
+    struct profile profile;
+    char error[PROFILE_ERROR_SIZE];
+    unsigned failed = 0;
+    profile_init(&profile);
+    if (inputs_read(&profile, path, error) != 0)
+        failed = leave_out(merge, path, error);
+    else if (merge_add(merge, &profile) == MERGE_OVERLAPS)
+        failed = leave_out(merge, path, "it merges processes of which some are in an earlier input; name it first");
+    profile_free(&profile);
+    return failed;
+}
+
+static bool has_suffix(const struct dirent *entry, const char *suffix)
+{
+    const char *dot = strrchr(entry->d_name, '.');
+    return dot && strcasecmp(dot, suffix) == 0;
+}
+
+static int is_input(const struct dirent *entry)
+{
+    return entry->d_name[0] != '.' && (has_suffix(entry, ".json") || has_suffix(entry, CAPTURE_SUFFIX));
+}
+
+/* Reports first: if a process left both, its capture is the one to drop as repeated. */
+static int compare_entries(const struct dirent **a, const struct dirent **b)
+{
+    return has_suffix(*a, CAPTURE_SUFFIX) - has_suffix(*b, CAPTURE_SUFFIX) ?: versionsort(a, b);
+}
+
+unsigned inputs_merge(struct merge *merge, const char *path)
+{
+    struct dirent **entries;
+    int count = strcmp(path, "-") == 0 ? -1 : scandir(path, &entries, is_input, compare_entries);
+    if (count < 0)
+        return merge_file(merge, path);
+    unsigned failed = count ? 0 : leave_out(merge, path, "the folder holds no .json report and no .capture file");
+    for (int i = 0; i < count; i++) {
+        char *file = memory_format("%s%s%s", path, path[strlen(path) - 1] == '/' ? "" : "/", entries[i]->d_name);
+        struct stat status;
+        if (file && stat(file, &status) == 0 && !S_ISREG(status.st_mode))
+            failed += leave_out(merge, file, "not a regular file");
+        else if (file)
+            failed += merge_file(merge, file);
+        memory_free(file);
+        free(entries[i]);
+    }
+    free(entries);
+    return failed;
+}

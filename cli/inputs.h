@@ -1,0 +1,18 @@
+/* Reads reports and captures from files. */
+#ifndef LIBPROF_INPUTS_H
+#define LIBPROF_INPUTS_H
+
+#include "report/merge.h"
+
+/* Fills an empty profile from a report or a capture; "-" is standard input. Returns 0, or a negative errno with the
+ * cause in `error`. */
+int inputs_read(struct profile *profile, const char *path, char error[PROFILE_ERROR_SIZE]);
+
+/* Adds a file, or each report and capture in a folder. Names every file that it must leave out, on standard error and
+ * in the sum's warnings, and returns how many there were. */
+unsigned inputs_merge(struct merge *merge, const char *path);
+
+/* Whether the process that writes the capture open as `fd` is still running. */
+bool inputs_is_live(int fd);
+
+#endif

@@ -1,0 +1,9 @@
+/* The host's side of GPU work: CUPTI's callbacks around the driver's launch, copy and teardown calls. Isolated. */
+#ifndef LIBPROF_API_CALLS_H
+#define LIBPROF_API_CALLS_H
+
+/* Returns NULL, or why not, with nothing left subscribed. */
+const char *api_calls_subscribe(void);
+void api_calls_unsubscribe(void);
+
+#endif

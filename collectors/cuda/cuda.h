@@ -1,0 +1,32 @@
+/* What the parts of the CUDA collector share. */
+#ifndef LIBPROF_CUDA_H
+#define LIBPROF_CUDA_H
+
+#include "collectors/collector.h"
+
+enum cuda_count {
+    CUDA_LAUNCHES,
+    CUDA_FAILED_LAUNCHES,
+    CUDA_RECORDS,
+    CUDA_UNTIMED_RECORDS,
+    CUDA_UNMATCHED_RECORDS,
+    CUDA_DROPPED_RECORDS,
+    CUDA_DISCARDED_BUFFERS,
+    CUDA_LAUNCHES_WITHOUT_RECORDS,
+    CUDA_COUNTS,
+};
+
+extern const struct libprof_services *cuda_services;
+
+/* Any thread, isolated or not. */
+void cuda_count(enum cuda_count which, uint64_t amount);
+
+/* The rest is isolated. */
+
+/* Collects the records that CUPTI has finished. Never waits for the GPU. */
+void cuda_flush(void);
+
+/* CUPTI has shut itself down, and any further call would start it again. */
+void cuda_give_up(const char *message);
+
+#endif

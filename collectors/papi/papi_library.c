@@ -1,0 +1,207 @@
+#include "collectors/papi/papi_library.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <link.h>
+#include <papi.h>
+#include <pthread.h>
+#include <stdio.h>
+
+/* The soname, and the version that PAPI_library_init accepts, change with each minor release. */
+enum { NEWEST_MAJOR = 9, OLDEST_MAJOR = 5, MINORS = 10 };
+
+#define PAPI_FUNCTIONS(X) \
+    X(library_init) \
+    X(thread_init) \
+    X(unregister_thread) \
+    X(create_eventset) \
+    X(add_named_event) \
+    X(cleanup_eventset) \
+    X(destroy_eventset) \
+    X(start) \
+    X(read) \
+    X(stop) \
+    X(strerror)
+
+#define PAPI_MEMBER(name) __typeof__(PAPI_##name) *name; /* NOLINT(bugprone-macro-parentheses): it declares */
+
+static struct {
+    PAPI_FUNCTIONS(PAPI_MEMBER)
+} papi;
+
+static const char *events[MAX_EVENTS], *path;
+static size_t event_count;
+static int version;
+static bool needs_init;
+static pthread_mutex_t opening = PTHREAD_MUTEX_INITIALIZER;
+
+static void *open_library(const char *chosen)
+{
+    void *library = dlopen(chosen ? chosen : "libpapi.so", RTLD_NOW | RTLD_LOCAL);
+    for (int release = (NEWEST_MAJOR + 1) * MINORS - 1; !library && !chosen && release >= OLDEST_MAJOR * MINORS;
+         release--) {
+        char name[32];
+        snprintf(name, sizeof name, "libpapi.so.%d.%d", release / MINORS, release % MINORS);
+        library = dlopen(name, RTLD_NOW | RTLD_LOCAL);
+    }
+    return library;
+}
+
+static int initialise(void)
+{
+    int result = papi.library_init(version);
+    return result == version ? papi.thread_init(pthread_self) : result;
+}
+
+static const char *load(const char *chosen)
+{
+    static char reason[1024];
+    /* A running set of ours would make the program's PAPI_start fail, and its PAPI_shutdown would crash us. */
+    if (dlsym(RTLD_DEFAULT, "PAPI_library_init"))
+        return "the program uses PAPI itself; perf:: events still work";
+    void *library = open_library(chosen);
+    if (!library && !chosen)
+        return "it is no generic perf:: event, and libpapi was not found. Install PAPI, or name it in "
+               "LIBPROF_PAPI_LIBRARY";
+    bool is_whole = library != NULL;
+#define RESOLVE(name) is_whole = is_whole && (papi.name = dlsym(library, "PAPI_" #name));
+    PAPI_FUNCTIONS(RESOLVE)
+    if (!is_whole) {
+        snprintf(reason, sizeof reason, "PAPI cannot be loaded: %s", dlerror());
+        return reason;
+    }
+    int result = PAPI_EINVAL;
+    for (int release = OLDEST_MAJOR * MINORS; result == PAPI_EINVAL && release < (NEWEST_MAJOR + 1) * MINORS;
+         release++) {
+        version = PAPI_VERSION_NUMBER(release / MINORS, release % MINORS, 0, 0);
+        result = initialise();
+    }
+    struct link_map *map = NULL;
+    path = dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 ? map->l_name : "libpapi";
+    snprintf(reason, sizeof reason, "%s does not start (error %d)", path, result);
+    return result == PAPI_OK ? NULL : reason;
+}
+
+/* PAPI does not tell its descriptors. They took the lowest free numbers, and the kernel's event ids only rise.
+ * Returns the highest id; with `set`, adds to it the descriptors whose id is above `known`. */
+static uint64_t find_descriptors(struct papi_set *set, uint64_t known)
+{
+    enum { GAPS_TOLERATED = 64 };
+    uint64_t highest = 0;
+    for (int fd = 0, gaps = 0; gaps < GAPS_TOLERATED; fd++) {
+        uint64_t id = descriptor_event_id(fd);
+        gaps += !id && errno == EBADF;
+        highest = id > highest ? id : highest;
+        if (set && id > known && set->descriptor_count < sizeof set->descriptors / sizeof set->descriptors[0] &&
+            fcntl(fd, F_SETFD, FD_CLOEXEC) == 0)
+            set->descriptors[set->descriptor_count++] = (struct descriptor){fd, id};
+    }
+    return highest;
+}
+
+static void destroy(struct papi_set *set)
+{
+    papi.cleanup_eventset(set->handle);
+    papi.destroy_eventset(&set->handle);
+}
+
+static int open_set(struct papi_set *set)
+{
+    pthread_mutex_lock(&opening);
+    int result = needs_init ? initialise() : PAPI_OK;
+    needs_init = result != PAPI_OK;
+    uint64_t known = find_descriptors(NULL, 0);
+    set->handle = PAPI_NULL;
+    result = result ?: papi.create_eventset(&set->handle);
+    for (size_t i = 0; i < event_count && result == PAPI_OK; i++)
+        result = papi.add_named_event(set->handle, events[i]);
+    result = result ?: papi.start(set->handle);
+    if (result == PAPI_OK)
+        find_descriptors(set, known);
+    else if (set->handle != PAPI_NULL)
+        destroy(set);
+    pthread_mutex_unlock(&opening);
+    set->is_open = result == PAPI_OK;
+    set->is_broken = !set->is_open;
+    return result;
+}
+
+static bool is_usable(struct papi_set *set)
+{
+    for (size_t i = 0; i < set->descriptor_count && !set->is_broken; i++)
+        set->is_broken = !descriptor_is_ours(&set->descriptors[i]);
+    return set->is_open && !set->is_broken;
+}
+
+static void close_set(struct papi_set *set)
+{
+    long long last[MAX_EVENTS];
+    papi.stop(set->handle, last);
+    destroy(set);
+    set->is_open = false;
+}
+
+void papi_library_close(struct papi_set *set)
+{
+    if (is_usable(set)) {
+        close_set(set);
+        papi.unregister_thread();
+    }
+}
+
+int papi_library_start(struct papi_set *set, uint64_t *values)
+{
+    if (event_count == 0)
+        return 0;
+    if (!set->is_open && !set->is_broken)
+        open_set(set);
+    return is_usable(set) && papi.read(set->handle, (long long *)values) == PAPI_OK ? 0 : -EIO;
+}
+
+int papi_library_stop(struct papi_set *set, uint64_t *values)
+{
+    uint64_t now[MAX_EVENTS] = {0};
+    int error = papi_library_start(set, now);
+    for (size_t i = 0; i < event_count; i++)
+        values[i] = now[i] - values[i];
+    return error;
+}
+
+/* An event that PAPI lists may still fail to add or to start, so each is tried with the others. */
+const char *papi_library_add(const char *name, const char *chosen)
+{
+    static char reason[1024];
+    static const char *load_failure;
+    if (!path && !load_failure)
+        load_failure = load(chosen);
+    if (load_failure)
+        return load_failure;
+    struct papi_set probe = {0};
+    events[event_count++] = name;
+    int result = open_set(&probe);
+    if (result == PAPI_OK) {
+        close_set(&probe);
+        return NULL;
+    }
+    event_count--;
+    snprintf(reason, sizeof reason, "PAPI says '%s'; papi_avail and papi_native_avail list what it can count here",
+             papi.strerror(result) ?: "unknown error");
+    return reason;
+}
+
+size_t papi_library_count(void)
+{
+    return event_count;
+}
+
+const char *papi_library_path(void)
+{
+    return path;
+}
+
+void papi_library_after_fork(void)
+{
+    needs_init = true;
+    opening = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+}

@@ -1,0 +1,10 @@
+/* Starts the chosen collectors, and provides their services. All isolated. */
+#ifndef LIBPROF_COLLECTOR_HOST_H
+#define LIBPROF_COLLECTOR_HOST_H
+
+void collector_host_start(void);
+void collector_host_flush(void);
+/* Under the lock. */
+void collector_host_after_fork(void);
+
+#endif

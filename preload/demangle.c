@@ -1,0 +1,94 @@
+#include "preload/demangle.h"
+
+#include "preload/hash.h"
+#include "report/memory.h"
+
+#include <libiberty/demangle.h>
+#include <stdio.h>
+#include <string.h>
+
+struct sink {
+    char *text;
+    size_t length; /* may exceed what was stored */
+    uint64_t hash;
+};
+
+static void collect(const char *piece, size_t length, void *context)
+{
+    struct sink *sink = context;
+    for (size_t i = 0; i < length; i++, sink->length++) {
+        sink->hash = sink->hash * 131 + (unsigned char)piece[i];
+        if (sink->length < LIMIT_NAME_LENGTH)
+            sink->text[sink->length] = piece[i];
+    }
+}
+
+static void finish(const struct sink *sink)
+{
+    size_t end = sink->length;
+    if (end <= LIMIT_NAME_LENGTH) {
+        sink->text[end] = '\0';
+        return;
+    }
+    /* Back to the start of a UTF-8 character. */
+    for (end = LIMIT_NAME_LENGTH - 32; end > 0 && (sink->text[end] & 0xC0) == 0x80;)
+        end--;
+    snprintf(sink->text + end, 32, "...(cut, %08x)", (unsigned)hash_number(sink->hash, 32));
+}
+
+void demangle_shorten(char name[DEMANGLED_SIZE], const char *text)
+{
+    struct sink sink = {.text = name};
+    collect(text, strlen(text), &sink);
+    finish(&sink);
+}
+
+static bool is_copy_suffix(const char *suffix)
+{
+    static const char *const words[] = {"isra", "constprop", "lto_priv", "llvm", "localalias", "__uniq", "specialized"};
+    while (*suffix == '.') {
+        size_t length = strcspn(++suffix, ".@");
+        bool known = length > 0 && strspn(suffix, "0123456789") == length;
+        for (size_t i = 0; i < COUNT_OF(words) && !known; i++)
+            known = strlen(words[i]) == length && strncmp(suffix, words[i], length) == 0;
+        if (!known)
+            return false;
+        suffix += length;
+    }
+    return true;
+}
+
+bool demangle_is_cold_part(const char *symbol)
+{
+    const char *cold = strstr(symbol, ".cold");
+    return (cold && (!cold[5] || cold[5] == '.')) || strstr(symbol, ".__part.");
+}
+
+static bool demangle_into(char *text, const char *mangled, int options, const char *suffix)
+{
+    struct sink sink = {.text = text};
+    bool done = cplus_demangle_v3_callback(mangled, options | DMGL_NO_RECURSE_LIMIT, collect, &sink);
+    collect(suffix, strcspn(suffix, "@"), &sink);
+    finish(&sink);
+    return done;
+}
+
+void demangle(const char *symbol, struct demangled *result)
+{
+    size_t length = strcspn(symbol, ".@");
+    const char *suffix = is_copy_suffix(symbol + length) ? "" : symbol + length;
+    if (strncmp(symbol, "_Z", 2) == 0 && length <= LIMIT_NAME_LENGTH) {
+        char mangled[LIMIT_NAME_LENGTH + 1];
+        /* Rust's legacy names have dots of their own. */
+        const char *end = *suffix && strstr(symbol, "17h") ? strchrnul(symbol, '@') : symbol + length;
+        snprintf(mangled, sizeof mangled, "%.*s", (int)(end - symbol), symbol);
+        const char *rest = end == symbol + length ? suffix : "";
+        if (demangle_into(result->name, mangled, DMGL_ANSI, rest) &&
+            demangle_into(result->signature, mangled, DMGL_ANSI | DMGL_PARAMS, rest))
+            return;
+    }
+    struct sink sink = {.text = result->name};
+    collect(symbol, *suffix ? strcspn(symbol, "@") : length, &sink);
+    finish(&sink);
+    result->signature[0] = '\0';
+}

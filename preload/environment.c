@@ -1,0 +1,188 @@
+#include "preload/environment.h"
+
+#include "preload/facts.h"
+#include "preload/messages.h"
+#include "preload/process.h"
+#include "report/journal.h"
+#include "report/sys.h"
+
+#include <dlfcn.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#define DEFAULT_OUTPUT "libprof.%p.json"
+
+enum { MAX_COMMAND_BYTES = 16384 };
+
+/* Stands for %p once the other placeholders are filled in, because a forked child needs its own. */
+static const char pid_mark = '\1';
+
+struct settings settings;
+
+static char run_folder[PATH_MAX];
+static char output[PATH_MAX];
+
+/* bash replaces setenv with one that works only after main has begun. The old array is left as it was. */
+static void set_variable(const char *name, const char *value)
+{
+    size_t count = 0, kept = 0, length = strlen(name);
+    while (environ[count])
+        count++;
+    char *entry = memory_format("%s=%s", name, value);
+    char **grown = entry ? memory_alloc((count + 2) * sizeof *grown) : NULL;
+    if (!grown) {
+        messages_warn("%s could not be set: out of memory", name);
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (strncmp(environ[i], entry, length + 1) != 0)
+            grown[kept++] = environ[i];
+    }
+    grown[kept] = entry;
+    environ = grown;
+}
+
+const char *environment_claim(const char *variable)
+{
+    const char *value = settings_lookup(environ, variable);
+    Dl_info self;
+    if (!dladdr(&settings, &self))
+        return NULL;
+    char path[PATH_MAX];
+    if (!realpath(self.dli_fname, path))
+        return NULL;
+    if (value && *value && strcmp(basename(value), basename(path)) != 0 && strcmp(basename(value), "libprof.so") != 0)
+        return value;
+    /* Another copy of libprof, named by an outer run, would keep a second profile of this process. */
+    if (!value || strcmp(value, path) != 0)
+        set_variable(variable, path);
+    return NULL;
+}
+
+static void join_run(void)
+{
+    char own[sizeof process.host + 40];
+    int own_length = snprintf(own, sizeof own, RUN_ID_FORMAT, process.host, process.pid,
+                              (unsigned long long)sys_clock_ns(CLOCK_REALTIME));
+    const char *run = settings_lookup(environ, RUN_ID_VARIABLE);
+    if (!run || !*run)
+        set_variable(RUN_ID_VARIABLE, run = own);
+    /* Host and pid alone, so that a launcher script which ends in exec hands its place on. */
+    const char *time_part = memrchr(own, '-', (size_t)own_length);
+    process.first = strncmp(run, own, (size_t)(time_part - own) + 1) == 0;
+    facts_set(FACT_PROCESS, "run", run, "", 0);
+    facts_set(FACT_PROCESS, "host", process.host, "", 0);
+
+    const char *folder = settings_lookup(environ, RUN_FOLDER_VARIABLE);
+    if (folder && folder[0] == '/')
+        snprintf(run_folder, sizeof run_folder, "%s", folder);
+    else if (SYS(getcwd, run_folder, sizeof run_folder) > 0 && run_folder[0] == '/')
+        set_variable(RUN_FOLDER_VARIABLE, run_folder);
+    else
+        snprintf(run_folder, sizeof run_folder, ".");
+}
+
+static int find_rank(void)
+{
+    /* Innermost launcher first: torchrun and mpirun both run under Slurm. */
+    static const char *const variables[] = {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"};
+    for (size_t i = 0; i < COUNT_OF(variables); i++) {
+        const char *value = settings_lookup(environ, variables[i]);
+        size_t digits = value ? strspn(value, "0123456789") : 0;
+        if (digits > 0 && digits < 10 && !value[digits])
+            return (int)strtol(value, NULL, 10);
+    }
+    return -1;
+}
+
+__attribute__((format(printf, 2, 3))) static void append(char path[PATH_MAX], const char *format, ...)
+{
+    size_t used = strlen(path);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(path + used, PATH_MAX - used, format, arguments);
+    va_end(arguments);
+}
+
+static void fill_placeholders(char path[PATH_MAX], const char *pattern)
+{
+    for (const char *next = pattern; *next; next++) {
+        const char *end = strncmp(next, "%q{", 3) == 0 ? strchr(next, '}') : NULL;
+        if (end) {
+            char name[256];
+            snprintf(name, sizeof name, "%.*s", (int)(end - next - 3), next + 3);
+            append(path, "%s", settings_lookup(environ, name) ?: "");
+            next = end;
+        } else if (next[0] != '%' || !next[1] || !strchr("phr%", next[1])) {
+            append(path, "%c", *next);
+        } else if (*++next == 'h') {
+            append(path, "%s", process.host);
+        } else if (*next == 'r') {
+            append(path, "%d", process.rank < 0 ? 0 : process.rank);
+        } else {
+            append(path, "%c", *next == 'p' ? pid_mark : '%');
+        }
+    }
+}
+
+static void resolve_output(void)
+{
+    char filled[PATH_MAX] = "";
+    fill_placeholders(filled, settings_value(&settings, SETTING_OUTPUT) ?: DEFAULT_OUTPUT);
+    if (filled[0] != '/')
+        append(output, "%s/", strcmp(run_folder, "/") == 0 ? "" : run_folder);
+    append(output, "%s", filled);
+}
+
+void environment_output_path(char path[PATH_MAX])
+{
+    path[0] = '\0';
+    for (const char *next = output; *next; next++) {
+        if (*next == pid_mark)
+            append(path, "%d", process.pid);
+        else
+            append(path, "%c", *next);
+    }
+    struct stat status;
+    bool ends_in_slash = path[0] && path[strlen(path) - 1] == '/';
+    if (ends_in_slash || (sys_stat(path, &status, 0) == 0 && S_ISDIR(status.st_mode)))
+        append(path, "%slibprof.%d.json", ends_in_slash ? "" : "/", process.pid);
+}
+
+/* Now, because servers overwrite their arguments with a status line. */
+static void note_command(void)
+{
+    char command[MAX_COMMAND_BYTES], position[16];
+    long length = sys_read_text("/proc/self/cmdline", command, sizeof command);
+    unsigned index = 0;
+    if (length == sizeof command - 1)
+        memcpy(command + length - 3, "...", 4);
+    for (long offset = 0; offset < length; offset += (long)strlen(command + offset) + 1) {
+        snprintf(position, sizeof position, "%u", index++);
+        facts_set(FACT_ARGUMENT, position, command + offset, "", 0);
+    }
+}
+
+static void complain(const char *problem)
+{
+    messages_warn("%s", problem);
+}
+
+void environment_read(void)
+{
+    join_run();
+    messages_init(settings_lookup(environ, RUN_JOURNAL_VARIABLE));
+    if (process.first)
+        messages_journal(JOURNAL_STARTED, "%s", "");
+    process.rank = find_rank();
+    settings_parse(&settings, environ, run_folder, complain);
+    for (size_t id = 0; id < SETTING_COUNT; id++) {
+        if (settings.raw[id])
+            facts_set(FACT_SETTING, settings_table[id].variable, settings.raw[id], "", 0);
+    }
+    resolve_output();
+    note_command();
+}

@@ -1,0 +1,51 @@
+#include "preload/hooks/call_cost.h"
+
+#include "preload/capture.h"
+#include "preload/frames.h"
+#include "preload/hooks/x86_64/gate.h"
+
+#include <string.h>
+
+enum { BATCHES = 8, CALLS_PER_BATCH = 16 };
+
+static void wipe(struct call_node *node)
+{
+    struct tally *tally = node->tally;
+    node->stored.calls = node->stored.total_ticks = 0;
+    node->stored.self_ticks = 0;
+    tally->stored.outermost_ticks = 0;
+    tally->stored.pending_ticks = CAPTURE_NO_SAMPLE;
+    for (size_t i = 0; i < CAPTURE_OCTAVES; i++) {
+        if (tally->octaves[i])
+            memset(tally->octaves[i]->counts, 0, sizeof tally->octaves[i]->counts);
+    }
+}
+
+void call_cost_measure(bool delicate)
+{
+    const struct site_group *group = sites_group(KIND_FUNCTION, "libprof", 0, "");
+    struct libprof_site *site = group ? sites_intern(group, "(calibration)") : NULL;
+    struct call_node *node = site ? call_tree_child(this_thread.thread, CAPTURE_NO_PARENT, site) : NULL;
+    if (!node)
+        return;
+    site->delicate = delicate;
+    const struct hook hook = {(uintptr_t)gate_empty_function, site, 0};
+    uint64_t counter_losses = capture_header->losses[LOSS_COUNTERS], least = UINT32_MAX, inside = 0;
+    /* Signals stay blocked, so nothing but these calls passes through the gate. */
+    this_thread.busy = IDLE;
+    for (int batch = 0; batch < BATCHES; batch++) {
+        uint64_t total_before = node->stored.total_ticks, start = timer_ticks();
+        for (int call = 0; call < CALLS_PER_BATCH; call++)
+            gate_call(&hook);
+        uint64_t each = (timer_ticks() - start) / CALLS_PER_BATCH;
+        if (each < least) {
+            least = each;
+            inside = (node->stored.total_ticks - total_before) / CALLS_PER_BATCH;
+        }
+    }
+    this_thread.busy = ISOLATED;
+    wipe(node);
+    capture_header->losses[LOSS_COUNTERS] = counter_losses;
+    capture_header->call_cost_ticks = (uint32_t)least;
+    capture_header->inside_cost_ticks = (uint32_t)inside;
+}

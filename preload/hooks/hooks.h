@@ -1,0 +1,26 @@
+/* Wrapping functions by name: follows the loader, and wraps each object as it arrives. */
+#ifndef LIBPROF_HOOKS_H
+#define LIBPROF_HOOKS_H
+
+#include <stdbool.h>
+
+/* Isolated, at start-up. Wraps what is loaded; for `libprof list`, prints it and ends the process. */
+void hooks_start(void);
+
+/* Isolated, at exit. Names the objects that were never looked at. */
+void hooks_finish(void);
+
+/* The rest may be called from anywhere. */
+
+/* The object that holds `caller` is about to run its constructors. */
+void hooks_on_object_init(const void *caller);
+
+/* The program is about to call dlsym: the last chance to wrap a library that did not announce itself. */
+void hooks_on_symbol_lookup(void);
+void hooks_on_new_namespace(void);
+
+/* exit() flushes the streams after its last handler. This takes that step now, if the calls that it makes would count.
+ */
+void hooks_flush_streams(void);
+
+#endif

@@ -1,0 +1,39 @@
+/* An executable or library as the loader has mapped it. */
+#ifndef LIBPROF_OBJECT_H
+#define LIBPROF_OBJECT_H
+
+#include <elf.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+struct object {
+    const char *path; /* empty for the executable */
+    const char *name; /* the file's name, without its folder */
+    uintptr_t base;
+    const Elf64_Phdr *segments;
+    size_t segment_count;
+};
+
+/* The loaded segment that holds `size` bytes at `address` and has all of `flags` (PF_R, PF_X), or NULL. */
+const Elf64_Phdr *object_segment_at(const struct object *object, uintptr_t address, size_t size, unsigned flags);
+const Elf64_Phdr *object_segment_of_type(const struct object *object, uint32_t type);
+
+/* The lowest address, and the one past the highest. */
+void object_extent(const struct object *object, uintptr_t *start, uintptr_t *end);
+
+/* The value of a dynamic tag, or 0. */
+uint64_t object_dynamic_value(const struct object *object, int64_t tag);
+
+/* Whether its _init will call __gmon_start__. */
+bool object_announces_itself(const struct object *object);
+
+struct unwind_entry {
+    uintptr_t start, end;
+    bool starts_as_a_call; /* the return address is on top of the stack at `start` */
+    bool has_no_frame;     /* and everywhere else too */
+};
+
+/* Finds the last entry of the unwind table that starts at or before `address`, which may also end before it. */
+bool object_find_unwind_entry(const struct object *object, uintptr_t address, struct unwind_entry *entry);
+
+#endif

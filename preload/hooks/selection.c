@@ -1,0 +1,215 @@
+#include "preload/hooks/selection.h"
+
+#include "preload/hooks/coverage.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+
+#define NO_PATTERN SIZE_MAX
+
+struct search {
+    struct selection *selection;
+    const struct object *object;
+    bool is_relocated;
+    ARRAY_OF(size_t) includes, excludes; /* the patterns that cover this object */
+    const struct covered_pattern *patterns;
+    uintptr_t go_start, go_end, get_cfa;
+    bool is_libunwind;
+};
+
+static bool is_loader(const struct object *object)
+{
+    return object->base == getauxval(AT_BASE) ? object->base != 0 : strncmp(object->name, "ld-linux", 8) == 0;
+}
+
+/* The loader has private copies of malloc, memcpy and the like, which nobody means by those names. */
+static bool covers(const struct pattern *pattern, const struct object *object)
+{
+    return pattern_covers_object(pattern, object->name, object->path) && (pattern->object_glob || !is_loader(object));
+}
+
+bool selection_concerns(const struct object *object)
+{
+    size_t count;
+    const struct covered_pattern *patterns = coverage_patterns(&count);
+    for (size_t i = 0; i < count; i++) {
+        if (!patterns[i].pattern.excludes && covers(&patterns[i].pattern, object))
+            return true;
+    }
+    return special_is_libc(object->name) || strncmp(object->name, "libunwind", 9) == 0;
+}
+
+static void note_landmarks(struct search *search, const char *name, uintptr_t address)
+{
+    if (name[0] == 'r' && strcmp(name, "runtime.text") == 0)
+        search->go_start = address;
+    else if (name[0] == 'r' && strcmp(name, "runtime.etext") == 0)
+        search->go_end = address;
+    else if (name[0] == '_' && name[1] == 'U' && strcmp(name, "_Unwind_GetCFA") == 0)
+        search->get_cfa = address;
+    else if (name[0] == '_' && name[1] == 'U' && strcmp(name, "_ULx86_64_step") == 0)
+        search->is_libunwind = true;
+}
+
+/* Public before private, then the fewest leading underscores, then the shortest: malloc, not __libc_malloc. */
+static unsigned rank_of(const struct elf_symbol *symbol)
+{
+    bool is_local = ELF64_ST_BIND(symbol->entry->st_info) == STB_LOCAL;
+    return (unsigned)is_local << 30 | (unsigned)(strspn(symbol->name, "_") & 0xFF) << 20 |
+           (unsigned)(strcspn(symbol->name, "@") & 0xFFFFF);
+}
+
+static void add_match(struct search *search, const struct elf_symbol *symbol, struct symbol_names *names,
+                      size_t pattern)
+{
+    struct match *match = ARRAY_APPEND(&search->selection->matches);
+    if (!match)
+        return;
+    *match = (struct match){.address = search->object->base + symbol->entry->st_value,
+                            .size = symbol->entry->st_size,
+                            .symbol = symbol->name,
+                            .special = special_find(symbol->name),
+                            .pattern = pattern,
+                            .rank = rank_of(symbol)};
+    for (size_t i = 0; i < search->excludes.count && !match->excluded; i++)
+        match->excluded = pattern_matches(&search->patterns[search->excludes.items[i]].pattern, names);
+    if (ELF64_ST_TYPE(symbol->entry->st_info) != STT_GNU_IFUNC)
+        return;
+    match->size = 0;
+    match->unresolved = !search->is_relocated;
+    if (search->is_relocated)
+        match->address = ((uintptr_t(*)(void))match->address)();
+}
+
+static void consider(const struct elf_symbol *symbol, void *context)
+{
+    struct search *search = context;
+    uintptr_t address = search->object->base + symbol->entry->st_value;
+    unsigned type = ELF64_ST_TYPE(symbol->entry->st_info);
+    /* Assembly often leaves out .type. */
+    bool is_function = type == STT_FUNC || type == STT_GNU_IFUNC ||
+                       (type == STT_NOTYPE && ELF64_ST_BIND(symbol->entry->st_info) != STB_LOCAL);
+    note_landmarks(search, symbol->name, address);
+    if (!is_function || !object_segment_at(search->object, address, 1, PF_X))
+        return;
+    uintptr_t *start = ARRAY_APPEND(&search->selection->starts);
+    if (start)
+        *start = address;
+    struct unwind_entry entry;
+    if (type == STT_NOTYPE && !(object_find_unwind_entry(search->object, address, &entry) && entry.start == address))
+        return;
+    struct symbol_names names;
+    names.raw = symbol->name;
+    names.is_demangled = false;
+    for (size_t i = 0; i < search->includes.count; i++) {
+        size_t pattern = search->includes.items[i];
+        if (pattern_matches(&search->patterns[pattern].pattern, &names) && !demangle_is_cold_part(symbol->name))
+            add_match(search, symbol, &names, pattern);
+    }
+    if (special_find(symbol->name))
+        add_match(search, symbol, &names, NO_PATTERN);
+}
+
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+static int compare_matches(const void *left, const void *right)
+{
+    const struct match *a = left, *b = right;
+    return COMPARE(a->address, b->address)
+               ?: COMPARE(a->pattern, b->pattern) ?: COMPARE(a->rank, b->rank) ?: strcmp(a->symbol, b->symbol);
+}
+
+static int compare_addresses(const void *left, const void *right)
+{
+    return COMPARE(*(const uintptr_t *)left, *(const uintptr_t *)right);
+}
+
+static const char *obstacle(const struct search *search, const struct match *match)
+{
+    if (match->unresolved)
+        return "it is an IFUNC of a library that was found late";
+    if (!object_segment_at(search->object, match->address, 1, PF_X))
+        return "its IFUNC resolver chose code elsewhere, such as the kernel's vDSO";
+    if (is_loader(search->object))
+        return "the loader runs before threads have their storage";
+    if (match->address >= search->go_start && match->address < search->go_end)
+        return "Go moves its stacks, and must know every return address on them";
+    return NULL;
+}
+
+static void add_target(struct search *search, const struct match *matches, size_t count)
+{
+    struct target target = {.address = matches->address,
+                            .symbol = matches->symbol,
+                            .is_wanted = matches->pattern != NO_PATTERN && !matches->excluded,
+                            .skip_reason = obstacle(search, matches),
+                            .matches = matches,
+                            .match_count = count};
+    size_t pattern_count;
+    struct covered_pattern *patterns = coverage_patterns(&pattern_count);
+    for (const struct match *match = matches; match < matches + count; match++) {
+        target.size = match->size > target.size ? match->size : target.size;
+        if (match->pattern != NO_PATTERN)
+            patterns[match->pattern].excluded += matches->excluded;
+        if (match->special) {
+            target.flags |= match->special->flags;
+            *(match->special->flags & HOOK_NEVER ? &target.skip_reason : &target.untimed_reason) =
+                match->special->reason;
+        }
+    }
+    bool is_needed = target.flags & HOOK_LOOKS_AT_CALLER && special_is_libc(search->object->name);
+    struct target *place = target.is_wanted || is_needed ? ARRAY_APPEND(&search->selection->targets) : NULL;
+    if (place)
+        *place = target;
+}
+
+static void choose_patterns(struct search *search, bool is_stripped)
+{
+    size_t count;
+    struct covered_pattern *patterns = coverage_patterns(&count);
+    search->patterns = patterns;
+    for (size_t i = 0; i < count; i++) {
+        if (!covers(&patterns[i].pattern, search->object))
+            continue;
+        patterns[i].saw_object = true;
+        patterns[i].saw_stripped_object |= is_stripped;
+        size_t *place =
+            patterns[i].pattern.excludes ? ARRAY_APPEND(&search->excludes) : ARRAY_APPEND(&search->includes);
+        if (place)
+            *place = i;
+    }
+}
+
+bool selection_make(struct selection *selection, const struct object *object, const struct symbol_files *files,
+                    bool is_relocated)
+{
+    unsigned failures = memory_failures();
+    *selection = (struct selection){0};
+    struct search search = {.selection = selection, .object = object, .is_relocated = is_relocated};
+    choose_patterns(&search, symbol_files_are_stripped(files));
+    symbol_files_visit(files, consider, &search);
+    selection->get_cfa = search.is_libunwind ? search.get_cfa : 0;
+
+    struct match *matches = selection->matches.items;
+    size_t count = selection->matches.count;
+    if (count)
+        qsort(matches, count, sizeof *matches, compare_matches);
+    for (size_t first = 0, next = 0; first < count; first = next) {
+        while (next < count && matches[next].address == matches[first].address)
+            next++;
+        add_target(&search, matches + first, next - first);
+    }
+    if (selection->targets.count && selection->starts.count)
+        qsort(selection->starts.items, selection->starts.count, sizeof(uintptr_t), compare_addresses);
+    memory_free(search.includes.items);
+    memory_free(search.excludes.items);
+    return memory_failures() == failures;
+}
+
+void selection_free(struct selection *selection)
+{
+    memory_free(selection->targets.items);
+    memory_free(selection->matches.items);
+    memory_free(selection->starts.items);
+}

@@ -1,0 +1,85 @@
+#include "preload/hooks/special.h"
+
+#include "report/memory.h"
+
+#include <string.h>
+
+static const char not_called[] = "it is not entered by an ordinary call";
+static const char own_convention[] = "it has a calling convention of its own";
+static const char returns_twice[] = "it can return twice";
+static const char looks_at_caller[] = "what it does depends on who called it";
+static const char unwinds[] = "it walks the stack from its own return address";
+
+#define LOADER_CALL (HOOK_UNTIMED | HOOK_LOOKS_AT_CALLER)
+
+static const struct special_function specials[] = {
+    {"_start", HOOK_NEVER, not_called},
+    {"__restore_rt", HOOK_NEVER, not_called},
+    {"__start_context", HOOK_NEVER, not_called},
+    {"__x86.get_pc_thunk*", HOOK_NEVER, own_convention},
+    {"__x86_indirect_thunk*", HOOK_NEVER, own_convention},
+    {"__x86_return_thunk", HOOK_NEVER, own_convention},
+    {"__llvm_retpoline*", HOOK_NEVER, own_convention},
+    {"__morestack*", HOOK_NEVER, own_convention},
+    {"__xray_*", HOOK_NEVER, own_convention},
+    {"__fentry__", HOOK_NEVER, own_convention},
+    {"_mcount", HOOK_NEVER, own_convention},
+    {"mcount", HOOK_NEVER, own_convention},
+    {"OUTLINED_FUNCTION_*", HOOK_NEVER, own_convention},
+    {"setjmp", HOOK_UNTIMED, returns_twice},
+    {"_setjmp", HOOK_UNTIMED, returns_twice},
+    {"__sigsetjmp", HOOK_UNTIMED, returns_twice},
+    {"getcontext", HOOK_UNTIMED, returns_twice},
+    {"vfork", HOOK_UNTIMED, returns_twice},
+    {"dlopen", LOADER_CALL, looks_at_caller},
+    {"dlmopen", LOADER_CALL | HOOK_OPENS_NAMESPACE, looks_at_caller},
+    {"dlsym", LOADER_CALL | HOOK_FINDS_SYMBOLS, looks_at_caller},
+    {"dlvsym", LOADER_CALL | HOOK_FINDS_SYMBOLS, looks_at_caller},
+    {"dl_iterate_phdr", HOOK_UNTIMED, looks_at_caller},
+    {"backtrace", HOOK_UNTIMED, unwinds},
+    {"_Unwind_Backtrace", HOOK_UNTIMED, unwinds},
+    {"_Unwind_ForcedUnwind", HOOK_UNTIMED, unwinds},
+    {"_Unwind_RaiseException", HOOK_UNTIMED, unwinds},
+    {"_Unwind_Resume*", HOOK_UNTIMED, unwinds},
+    {"_Ux86_64_getcontext*", HOOK_UNTIMED, unwinds},
+    {"__unw_getcontext", HOOK_UNTIMED, unwinds},
+    {"unw_backtrace", HOOK_UNTIMED, unwinds},
+    {"unw_getcontext", HOOK_UNTIMED, unwinds},
+    {"uw_init_context*", HOOK_UNTIMED, unwinds},
+    {"fcloseall", HOOK_CALLED_AT_EXIT, NULL},
+};
+
+const struct special_function *special_find(const char *symbol)
+{
+    if (symbol[0] == '_' && symbol[1] == 'Z')
+        return NULL;
+    for (size_t i = 0; i < COUNT_OF(specials); i++) {
+        const char *name = specials[i].name, *rest = symbol;
+        while (*name && *name == *rest)
+            name++, rest++;
+        if (*name == '*' || (!*name && (!*rest || *rest == '@')))
+            return &specials[i];
+    }
+    return NULL;
+}
+
+static bool starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+bool special_is_libc(const char *object)
+{
+    return starts_with(object, "libc.so") || starts_with(object, "libdl.so");
+}
+
+bool special_is_delicate(const char *name, const char *object)
+{
+    static const char *const allocator_names[] = {"malloc",        "calloc",         "realloc", "free", "memalign",
+                                                  "aligned_alloc", "posix_memalign", "valloc",  "mmap", "munmap"};
+    for (size_t i = 0; i < COUNT_OF(allocator_names); i++) {
+        if (strcmp(name, allocator_names[i]) == 0)
+            return true;
+    }
+    return special_is_libc(object) || starts_with(object, "libpthread.so") || strstr(object, "malloc");
+}

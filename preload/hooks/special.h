@@ -1,0 +1,31 @@
+/* Functions that cannot be wrapped in the ordinary way, known by name. */
+#ifndef LIBPROF_SPECIAL_H
+#define LIBPROF_SPECIAL_H
+
+#include <stdbool.h>
+
+enum hook_flag {
+    HOOK_NEVER = 1 << 0,
+    HOOK_UNTIMED = 1 << 1,
+    HOOK_LOOKS_AT_CALLER = 1 << 2, /* wrapped even if nobody asked, so that a tail call cannot mislead it */
+    HOOK_FINDS_SYMBOLS = 1 << 3,
+    HOOK_OPENS_NAMESPACE = 1 << 4,
+    HOOK_CALLED_AT_EXIT = 1 << 5,
+};
+
+struct special_function {
+    const char *name; /* or a prefix, ending in an asterisk */
+    unsigned flags;
+    const char *reason;
+};
+
+/* Returns NULL for an ordinary function. */
+const struct special_function *special_find(const char *symbol);
+
+/* Whether a function may be running while libc or an allocator holds a lock. */
+bool special_is_delicate(const char *name, const char *object);
+
+/* Whether an object is the part of glibc that defines dlopen. */
+bool special_is_libc(const char *object);
+
+#endif

@@ -1,0 +1,173 @@
+#include "preload/hooks/wrap.h"
+
+#include "preload/facts.h"
+#include "preload/hooks/coverage.h"
+#include "preload/hooks/x86_64/gate.h"
+#include "preload/messages.h"
+#include "preload/sites.h"
+#include "report/sys.h"
+#include "report/text.h"
+
+#include <stdio.h>
+
+static bool includes_libc;
+
+bool wrap_includes_libc(void)
+{
+    return includes_libc;
+}
+
+bool wrap_has_other_threads(void)
+{
+    /* A folder has two links, and one more for each folder in it. */
+    struct stat status;
+    return sys_stat("/proc/self/task", &status, 0) == 0 && status.st_nlink > 3;
+}
+
+/* Returns whether there is anything to wrap. Free `selection` and close `files` either way. */
+static bool choose(const struct object *object, bool is_relocated, struct symbol_files *files,
+                   struct selection *selection)
+{
+    *files = (struct symbol_files){0};
+    *selection = (struct selection){0};
+    if (!*object->path)
+        coverage_note_program(object->name, false);
+    if (!selection_concerns(object))
+        return false;
+    const char *refusal = symbol_files_open(files, object);
+    if (!refusal && !selection_make(selection, object, files, is_relocated))
+        refusal = "out of memory";
+    if (refusal)
+        messages_warn("no function of %s is wrapped, because its symbols cannot be read: %s",
+                      *object->path ? object->path : object->name, refusal);
+    else if (!*object->path)
+        coverage_note_program(object->name, symbol_files_are_stripped(files));
+    return !refusal && selection->targets.count > 0;
+}
+
+static void name_targets(const struct object *object, struct selection *selection, const char *obstacle)
+{
+    const struct site_group *group = sites_group(KIND_FUNCTION, object->name, 0, "");
+    for (size_t i = 0; i < selection->targets.count; i++) {
+        struct target *target = &selection->targets.items[i];
+        struct libprof_site *site = target->is_wanted && group ? sites_intern(group, target->symbol) : NULL;
+        if (site)
+            site->delicate = special_is_delicate(site->name, object->name);
+        target->site = site;
+        if (!target->skip_reason)
+            target->skip_reason = target->is_wanted && !site ? "there was no memory" : obstacle;
+    }
+}
+
+static void account_for(const struct object *object, const struct target *target)
+{
+    const struct libprof_site *site = target->site;
+    const char *name = site ? site->name : target->symbol;
+    bool is_new = !target->skip_reason && site && !site->was_wrapped;
+    if (target->skip_reason)
+        coverage_note_skipped(name, object->name, target->skip_reason);
+    else if (target->flags & HOOK_UNTIMED)
+        facts_set(FACT_UNTIMED, name, object->name, target->untimed_reason, 0);
+    if (is_new)
+        coverage_note_wrapped();
+    includes_libc |= is_new && special_is_libc(object->name);
+    size_t count;
+    struct covered_pattern *patterns = coverage_patterns(&count);
+    for (const struct match *match = target->matches; match < target->matches + target->match_count; match++) {
+        if (match->pattern >= count || (match > target->matches && match->pattern == match[-1].pattern))
+            continue;
+        patterns[match->pattern].wrapped += is_new;
+        if (target->skip_reason)
+            patterns[match->pattern].skip_reason = target->skip_reason;
+    }
+}
+
+/* Returns how many of the targets the user wants. */
+static size_t account(const struct object *object, const struct selection *selection)
+{
+    size_t wanted = 0;
+    const struct target *targets = selection->targets.items, *end = targets + selection->targets.count;
+    for (const struct target *target = targets; target < end; target++) {
+        if (target->is_wanted)
+            account_for(object, target);
+        wanted += target->is_wanted;
+    }
+    /* Afterwards, so that static functions of one name each count, but a library that is opened again does not. */
+    for (const struct target *target = targets; target < end; target++) {
+        if (target->site && !target->skip_reason)
+            ((struct libprof_site *)target->site)->was_wrapped = true;
+    }
+    return wanted;
+}
+
+static const char *obstacle_to(const struct object *object, enum arrival arrival)
+{
+    if (arrival == ARRIVED_IN_TIME)
+        return NULL;
+    if (arrival == ARRIVED_UNNOTICED && object_dynamic_value(object, DT_FLAGS) & DF_TEXTREL)
+        return "its library was found late, and the loader may still be changing its code";
+    bool has_constructors = object_dynamic_value(object, DT_INIT) || object_dynamic_value(object, DT_INIT_ARRAYSZ);
+    return has_constructors && wrap_has_other_threads()
+               ? "its library was found late, and other threads may be running it"
+               : NULL;
+}
+
+void wrap_object(const struct object *object, enum arrival arrival, struct patches *patches)
+{
+    struct symbol_files files;
+    struct selection selection;
+    if (choose(object, arrival != ARRIVED_UNNOTICED, &files, &selection)) {
+        name_targets(object, &selection, obstacle_to(object, arrival));
+        patcher_patch(object, &selection, patches);
+        if (account(object, &selection) && arrival != ARRIVED_IN_TIME) {
+            facts_set(FACT_LATE, object->name, "it was wrapped only after it was opened, so earlier calls are missing",
+                      "", 0);
+            messages_warn(
+                "%s was wrapped only after it was opened (it is linked with -nostartfiles, or the program with "
+                "-pg), so any calls from its constructors are missing",
+                object->name);
+        }
+    }
+    if (selection.get_cfa) {
+        uintptr_t start, end;
+        object_extent(object, &start, &end);
+        gate_note_libunwind(start, end, selection.get_cfa);
+    }
+    selection_free(&selection);
+    symbol_files_close(&files);
+}
+
+static void print_target(const struct object *object, const struct target *target)
+{
+    char line[2 * DEMANGLED_SIZE], escaped[sizeof line];
+    const struct libprof_site *site = target->site;
+    const char *name = !site ? target->symbol : *site->signature ? site->signature : site->name;
+    const char *reason = target->skip_reason ?: target->flags & HOOK_UNTIMED ? target->untimed_reason : NULL;
+    snprintf(line, sizeof line, "%s@%s%s%s", name, object->name,
+             !reason               ? ""
+             : target->skip_reason ? "  # skipped: "
+                                   : "  # counted but not timed: ",
+             reason ? reason : "");
+    size_t length = text_escape(escaped, sizeof escaped, line);
+    escaped[length++] = '\n';
+    sys_write_all(STDOUT_FILENO, escaped, length);
+}
+
+size_t wrap_list_object(const struct object *object)
+{
+    struct symbol_files files;
+    struct selection selection;
+    size_t listed = 0;
+    if (choose(object, true, &files, &selection)) {
+        name_targets(object, &selection, NULL);
+        patcher_patch(object, &selection, NULL);
+        listed = account(object, &selection);
+        for (size_t i = 0; i < selection.targets.count; i++) {
+            if (selection.targets.items[i].is_wanted)
+                print_target(object, &selection.targets.items[i]);
+        }
+    }
+    selection_free(&selection);
+    symbol_files_close(&files);
+    return listed;
+}

@@ -1,0 +1,142 @@
+#include "preload/hooks/x86_64/body.h"
+
+#include <string.h>
+
+enum { MAX_PADDING = 16, MAX_TABLE_ENTRIES = 4096 };
+
+static uintptr_t segment_end(const struct body *body)
+{
+    const Elf64_Phdr *segment = object_segment_at(body->map->object, body->function->address, 1, PF_X);
+    return body->map->object->base + segment->p_vaddr + segment->p_memsz;
+}
+
+static bool append(struct body *body, const struct instruction *decoded)
+{
+    struct body_instruction *place = ARRAY_APPEND(&body->instructions);
+    if (place)
+        place->decoded = *decoded;
+    return place != NULL;
+}
+
+/* Notes that control can reach `address`, if that is in the body. */
+static void mark(struct body *body, uintptr_t address, bool is_pinned)
+{
+    struct body_instruction *items = body->instructions.items;
+    size_t low = 0, high = body->instructions.count;
+    if (address < items[0].decoded.address || address >= instruction_end(&items[high - 1].decoded))
+        return;
+    while (high - low > 1) {
+        size_t middle = (low + high) / 2;
+        *(items[middle].decoded.address <= address ? &low : &high) = middle;
+    }
+    if (items[low].decoded.address == address)
+        *(is_pinned ? &items[low].is_pinned : &items[low].is_branch_target) = true;
+    else
+        items[low].is_entered_midway |= !is_pinned;
+}
+
+/* Reads `table` both as offsets from itself and as addresses, for as long as its entries point at code. */
+static void mark_jump_table(struct body *body, uintptr_t table)
+{
+    const struct object *object = body->map->object;
+    for (size_t width = sizeof(int32_t); width <= sizeof(uintptr_t); width *= 2) {
+        for (size_t i = 0; i < MAX_TABLE_ENTRIES && object_segment_at(object, table + i * width, width, PF_R); i++) {
+            uintptr_t entry = 0;
+            memcpy(&entry, (const void *)(table + i * width), width);
+            uintptr_t target = width == sizeof entry ? entry : table + (uintptr_t)(int32_t)entry;
+            if (!object_segment_at(object, target, 1, PF_X))
+                break;
+            mark(body, target, true);
+        }
+    }
+}
+
+static void mark_ways_in(struct body *body)
+{
+    struct body_instruction *items = body->instructions.items;
+    bool has_indirect_jump = false;
+    for (size_t i = 0; i < body->code_count; i++)
+        has_indirect_jump |= items[i].decoded.flow == FLOW_INDIRECT_JUMP && !items[i].decoded.relative_offset;
+    for (size_t i = 0; i < body->code_count; i++) {
+        const struct instruction *current = &items[i].decoded;
+        mark(body, current->target, current->flow == FLOW_CALL);
+        mark(body, current->memory, true);
+        if (has_indirect_jump && current->memory)
+            mark_jump_table(body, current->memory);
+    }
+    /* Code that nothing visible leads to is reached by the unwinder, or through a table that was not found. */
+    bool is_reached = true;
+    for (size_t i = 0; i < body->code_count; i++) {
+        is_reached |= items[i].is_branch_target;
+        if (!is_reached && !instruction_is_filler(&items[i].decoded))
+            is_reached = items[i].is_pinned = true;
+        is_reached &= instruction_falls_through(&items[i].decoded);
+    }
+}
+
+const char *body_read(struct body *body, const struct code_map *map, const struct target *function)
+{
+    *body = (struct body){.map = map, .function = function};
+    uintptr_t address = function->address, end = address + function->size;
+    struct instruction decoded;
+    bool falls_through = true;
+    for (; address < end; address = instruction_end(&decoded)) {
+        if (!decode(address, end, &decoded))
+            return "it holds data or unknown instructions, so its branches cannot be checked";
+        if (!append(body, &decoded))
+            return "there was no memory";
+        if (!instruction_is_filler(&decoded))
+            falls_through = instruction_falls_through(&decoded);
+    }
+    body->code_count = body->instructions.count;
+    /* Each byte of padding is an entry of its own, so that a window can end anywhere in it. */
+    for (; !falls_through && address < end + MAX_PADDING && decode(address, segment_end(body), &decoded) &&
+           instruction_is_filler(&decoded) && code_map_function_start(map, instruction_end(&decoded) - 1) < end;
+         address = instruction_end(&decoded)) {
+        for (uintptr_t byte = address; byte < instruction_end(&decoded); byte++) {
+            if (!append(body, &(struct instruction){.address = byte, .length = 1, .flow = FLOW_TRAP}))
+                return "there was no memory";
+        }
+    }
+    if (body->code_count == 0)
+        return "nothing tells where it ends";
+    mark_ways_in(body);
+    /* A branch into the padding runs on into the next function. */
+    for (size_t i = body->code_count; i < body->instructions.count; i++) {
+        if (body->instructions.items[i].is_branch_target || body->instructions.items[i].is_pinned)
+            body->instructions.count = i;
+    }
+    return NULL;
+}
+
+void body_free(struct body *body)
+{
+    memory_free(body->instructions.items);
+}
+
+uintptr_t body_padding_after(const struct body *body, size_t size)
+{
+    /* The first byte is left to the entry's short jump, if the function is a lone ret. */
+    size_t first = body->code_count + (body->function->size == 1);
+    if (first + size > body->instructions.count)
+        return 0;
+    uintptr_t start = body->instructions.items[first].decoded.address;
+    return code_map_is_entered(body->map, body->function, body->function->address + body->function->size, start + size)
+               ? 0
+               : start;
+}
+
+uintptr_t body_padding_before(const struct body *body, size_t size, uintptr_t lowest)
+{
+    uintptr_t entry = body->function->address, start = entry - size, unused_from = 0;
+    struct instruction decoded;
+    uintptr_t address = code_map_function_start(body->map, entry - 1);
+    for (; address && decode(address, entry, &decoded); address = instruction_end(&decoded)) {
+        if (!instruction_is_filler(&decoded))
+            unused_from = instruction_falls_through(&decoded) ? 0 : instruction_end(&decoded);
+    }
+    if (address != entry || !unused_from || start < unused_from || start < lowest)
+        return 0;
+    /* As if the function were empty, so that its own branches count too. */
+    return code_map_is_entered(body->map, &(struct target){.address = entry}, unused_from, entry) ? 0 : start;
+}

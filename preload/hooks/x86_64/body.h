@@ -1,0 +1,30 @@
+/* One function, decoded, with the ways in which control reaches each instruction from within it. */
+#ifndef LIBPROF_BODY_H
+#define LIBPROF_BODY_H
+
+#include "preload/hooks/x86_64/code_map.h"
+#include "preload/hooks/x86_64/decode.h"
+
+struct body_instruction {
+    struct instruction decoded;
+    bool is_branch_target;
+    bool is_pinned; /* reached in a way that cannot be redirected: a jump table, a landing pad, a call */
+    bool is_entered_midway;
+};
+
+struct body {
+    const struct code_map *map;
+    const struct target *function;
+    ARRAY_OF(struct body_instruction) instructions; /* the function's own, and then the padding after it */
+    size_t code_count;
+};
+
+/* Returns NULL, or why the function cannot be understood. Free the body either way. */
+const char *body_read(struct body *body, const struct code_map *map, const struct target *function);
+void body_free(struct body *body);
+
+/* The address of `size` bytes that are never executed, right after or before the function; or 0. */
+uintptr_t body_padding_after(const struct body *body, size_t size);
+uintptr_t body_padding_before(const struct body *body, size_t size, uintptr_t lowest);
+
+#endif

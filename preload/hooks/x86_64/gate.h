@@ -1,0 +1,39 @@
+/* The gate: where a wrapped function's patched entry leads, and where it returns to. docs/architecture.md explains it.
+ */
+#ifndef LIBPROF_GATE_H
+#define LIBPROF_GATE_H
+
+#define STUB_SIZE 16
+#define STUB_POOL_BITS 20
+#define STUB_COUNT ((1 << STUB_POOL_BITS) / STUB_SIZE)
+#define HOOK_RESUME_OFFSET 0
+
+#ifndef __ASSEMBLER__
+
+#include "preload/hooks/special.h"
+#include "preload/isolation.h"
+
+#include <stddef.h>
+
+/* One for each wrapped function; constant once installed. */
+struct hook {
+    uintptr_t resume;                /* the moved first instructions of the function */
+    const struct libprof_site *site; /* NULL if libprof wraps it only for its own needs */
+    unsigned flags;                  /* enum hook_flag */
+};
+
+/* Jumped to with a hook's address pushed above the return address. */
+void gate_enter(void) HIDDEN;
+
+/* Calls `hook`'s function through the gate, as a patched entry would. gate_empty_function does nothing. */
+void gate_call(const struct hook *hook) HIDDEN;
+void gate_empty_function(void) HIDDEN;
+
+/* Tells the gate where libunwind's code and its _Unwind_GetCFA are; see gate_personality(). */
+void gate_note_libunwind(uintptr_t start, uintptr_t end, uintptr_t get_cfa);
+
+/* From now on, calls of hooks with HOOK_CALLED_AT_EXIT are libprof's own. */
+extern bool gate_is_exiting HIDDEN;
+
+#endif
+#endif

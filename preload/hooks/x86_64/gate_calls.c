@@ -1,0 +1,143 @@
+/* The C half of gate.S. Hook code. */
+#include "preload/frames.h"
+#include "preload/hooks/hooks.h"
+#include "preload/hooks/x86_64/gate.h"
+
+#include <unwind.h>
+
+enum { STUB_INDEX_BITS = 17 };
+
+_Static_assert(offsetof(struct hook, resume) == HOOK_RESUME_OFFSET, "gate.S reads it");
+_Static_assert(STUB_COUNT - 1 <= UINT16_MAX && STUB_COUNT < 1 << STUB_INDEX_BITS, "the index holds every stub");
+
+extern const char stub_pool[] HIDDEN;
+uintptr_t stub_callers[STUB_COUNT] HIDDEN;
+bool gate_is_exiting;
+
+/* From a return address to its stub. Stubs are handed out in order, so those in use share few pages. Stub 0 is not. */
+static uint16_t stub_index[1 << STUB_INDEX_BITS];
+static uint32_t stubs_taken;
+
+static struct {
+    uintptr_t start, end;
+    uintptr_t (*get_cfa)(struct _Unwind_Context *context);
+} libunwind;
+
+uintptr_t gate_on_entry(const struct hook *hook, uintptr_t *return_slot) HIDDEN;
+void gate_on_return(const uintptr_t *return_slot) HIDDEN;
+_Unwind_Reason_Code gate_personality(int version, _Unwind_Action actions, uint64_t exception_class,
+                                     struct _Unwind_Exception *exception, struct _Unwind_Context *context) HIDDEN;
+
+static inline bool is_stub(uintptr_t address)
+{
+    return address - (uintptr_t)stub_pool < (uintptr_t)STUB_COUNT * STUB_SIZE;
+}
+
+static inline uintptr_t caller_behind(uintptr_t stub)
+{
+    return stub_callers[(stub - (uintptr_t)stub_pool) / STUB_SIZE];
+}
+
+/* Returns the stub that `slot` ends up with, which is another thread's if that came first; 0 if none is left. */
+__attribute__((noinline)) static uint16_t bind_stub(uint16_t *slot, uintptr_t caller)
+{
+    uint32_t stub = stubs_taken < STUB_COUNT ? __atomic_add_fetch(&stubs_taken, 1, __ATOMIC_RELAXED) : STUB_COUNT;
+    if (stub >= STUB_COUNT)
+        return 0;
+    stub_callers[stub] = caller;
+    uint16_t other = 0;
+    return __atomic_compare_exchange_n(slot, &other, (uint16_t)stub, false, __ATOMIC_RELEASE, __ATOMIC_ACQUIRE)
+               ? (uint16_t)stub
+               : other;
+}
+
+ALWAYS_INLINE uintptr_t stub_for(uintptr_t caller)
+{
+    for (uint64_t index = hash_number(caller, STUB_INDEX_BITS);; index = (index + 1) % (1 << STUB_INDEX_BITS)) {
+        uint16_t stub = __atomic_load_n(&stub_index[index], __ATOMIC_ACQUIRE);
+        if (UNLIKELY(!stub) && !(stub = bind_stub(&stub_index[index], caller)))
+            return 0;
+        if (LIKELY(stub_callers[stub] == caller))
+            return (uintptr_t)stub_pool + (uintptr_t)stub * STUB_SIZE;
+    }
+}
+
+/* Does what the hook's flags ask for, and returns whether the call is to be timed after all. */
+__attribute__((noinline)) static bool handle_flags(const struct hook *hook, uintptr_t *return_slot)
+{
+    if (hook->flags & HOOK_LOOKS_AT_CALLER && is_stub(*return_slot)) {
+        /* A wrapped function ends in a jump to this one. Its frame ends here, so that the real caller shows. */
+        *return_slot = caller_behind(*return_slot);
+        gate_on_return(return_slot);
+    }
+    if (hook->flags & HOOK_FINDS_SYMBOLS)
+        hooks_on_symbol_lookup();
+    if (hook->flags & HOOK_OPENS_NAMESPACE)
+        hooks_on_new_namespace();
+    if (!hook->site || (hook->flags & HOOK_CALLED_AT_EXIT && gate_is_exiting))
+        return false;
+    if (hook->flags & HOOK_UNTIMED)
+        frames_count_untimed(hook->site, CAPTURE_LOSS_SLOTS);
+    return !(hook->flags & HOOK_UNTIMED);
+}
+
+/* The return address is a stub already, and one return will close both frames. */
+__attribute__((noinline)) static void open_tail_call(const struct hook *hook, const uintptr_t *return_slot)
+{
+    uintptr_t position = (uintptr_t)return_slot;
+    frames_open(hook->site, FRAME_TAIL_CALL, position, frames_call_tag(position, caller_behind(*return_slot)));
+}
+
+/* Returns the stub to call the function from, or 0 to jump straight to it. */
+uintptr_t gate_on_entry(const struct hook *hook, uintptr_t *return_slot)
+{
+    if (UNLIKELY(this_thread.busy == ISOLATED) || (UNLIKELY(hook->flags) && !handle_flags(hook, return_slot)))
+        return 0;
+    uintptr_t caller = *return_slot, position = (uintptr_t)return_slot;
+    if (is_stub(caller)) {
+        open_tail_call(hook, return_slot);
+        return 0;
+    }
+    uintptr_t stub = stub_for(caller);
+    if (UNLIKELY(!stub)) {
+        frames_count_untimed(hook->site, LOSS_CALLERS);
+        return 0;
+    }
+    return frames_open(hook->site, FRAME_CALL, position, frames_call_tag(position, caller)) ? stub : 0;
+}
+
+void gate_on_return(const uintptr_t *return_slot)
+{
+    uintptr_t position = (uintptr_t)return_slot;
+    frames_close(position, frames_call_tag(position, *return_slot));
+}
+
+void gate_note_libunwind(uintptr_t start, uintptr_t end, uintptr_t get_cfa)
+{
+    libunwind.start = start;
+    libunwind.end = end;
+    libunwind.get_cfa = (uintptr_t(*)(struct _Unwind_Context *))get_cfa;
+}
+
+/* libunwind (the nongnu one) writes the landing pad to wherever it found the return address. That must be the stack,
+ * not the table that all calls from this place share. */
+static void restore_return_slot(void *context)
+{
+    uintptr_t *return_slot = (uintptr_t *)(libunwind.get_cfa(context) & ~(uintptr_t)3) - 1;
+    if (is_stub(*return_slot))
+        *return_slot = caller_behind(*return_slot);
+}
+
+_Unwind_Reason_Code gate_personality(int version, _Unwind_Action actions, uint64_t exception_class,
+                                     struct _Unwind_Exception *exception, struct _Unwind_Context *context)
+{
+    (void)version, (void)exception_class, (void)exception;
+    if (actions & _UA_CLEANUP_PHASE) {
+        uintptr_t unwinder = (uintptr_t)__builtin_return_address(0);
+        unwinder = is_stub(unwinder) ? caller_behind(unwinder) : unwinder;
+        if (unwinder >= libunwind.start && unwinder < libunwind.end && isolate(restore_return_slot, context) != 0)
+            restore_return_slot(context);
+        frames_unwind();
+    }
+    return _URC_CONTINUE_UNWIND;
+}

@@ -1,0 +1,177 @@
+#include "preload/hooks/x86_64/trampoline.h"
+
+#include "preload/hooks/x86_64/gate.h"
+
+#include <string.h>
+
+enum { LONG_JUMP = 0xE9, SHORT_JUMP = 0xEB, INDIRECT_SIZE = 6, ALIGNMENT = 16 };
+
+static const uint8_t push_from_memory[] = {0xFF, 0x35}, jump_from_memory[] = {0xFF, 0x25}, long_jump[] = {LONG_JUMP};
+
+struct trampoline_head {
+    struct hook hook;
+    const struct hook *hook_address;
+    void (*gate)(void);
+    uint8_t code[];
+};
+
+struct writer {
+    uint8_t *next;
+    bool out_of_reach;
+};
+
+static void write_bytes(struct writer *writer, const void *bytes, size_t size)
+{
+    memcpy(writer->next, bytes, size);
+    writer->next += size;
+}
+
+static void set_displacement(struct writer *writer, uint8_t *place, uintptr_t target)
+{
+    int64_t distance = (int64_t)(target - (uintptr_t)writer->next);
+    int32_t stored = (int32_t)distance;
+    writer->out_of_reach |= stored != distance;
+    memcpy(place, &stored, sizeof stored);
+}
+
+static void write_relative(struct writer *writer, const uint8_t *opcode, size_t size, uintptr_t target)
+{
+    write_bytes(writer, opcode, size);
+    writer->next += sizeof(int32_t);
+    set_displacement(writer, writer->next - sizeof(int32_t), target);
+}
+
+static uint8_t *write_copy(struct writer *writer, const struct instruction *original)
+{
+    uint8_t *copy = writer->next;
+    write_bytes(writer, (const void *)original->address, original->length);
+    if (original->relative_offset)
+        set_displacement(writer, copy + original->relative_offset, original->memory);
+    return copy;
+}
+
+static size_t copy_size(const struct moved_instruction *moved)
+{
+    const struct instruction *original = &moved->original;
+    size_t jump_back = moved->ends_window ? LONG_JUMP_SIZE : 0;
+    switch (original->flow) {
+    case FLOW_JUMP:
+        return LONG_JUMP_SIZE + jump_back;
+    case FLOW_BRANCH:
+        return LONG_JUMP_SIZE + 1 + jump_back;
+    case FLOW_COUNTED_BRANCH:
+        return original->length + SHORT_JUMP_SIZE + LONG_JUMP_SIZE + jump_back;
+    case FLOW_CALL:
+        return INDIRECT_SIZE + LONG_JUMP_SIZE + sizeof(uintptr_t) + jump_back;
+    case FLOW_INDIRECT_CALL:
+        return INDIRECT_SIZE + original->length + sizeof(uintptr_t) + jump_back;
+    default:
+        return original->length + jump_back;
+    }
+}
+
+size_t trampoline_size(const struct plan *plan)
+{
+    size_t size = sizeof(struct trampoline_head) + 2 * INDIRECT_SIZE;
+    for (size_t i = 0; i < plan->moved.count; i++)
+        size += copy_size(&plan->moved.items[i]);
+    return (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+}
+
+static uintptr_t redirected(const struct plan *plan, uintptr_t address)
+{
+    for (size_t i = 0; i < plan->moved.count; i++) {
+        if (plan->moved.items[i].original.address == address)
+            return plan->moved.items[i].copy;
+    }
+    return address;
+}
+
+/* The callee gets its original return address, so exceptions find their landing pad. */
+static void write_call(struct writer *writer, const struct instruction *original)
+{
+    enum { CALL_TO_JUMP = (4 - 2) << 3 }; /* FF /2 becomes FF /4 */
+    bool is_direct = original->flow == FLOW_CALL;
+    uintptr_t return_address = instruction_end(original);
+    write_relative(writer, push_from_memory, sizeof push_from_memory,
+                   (uintptr_t)writer->next + INDIRECT_SIZE + (is_direct ? LONG_JUMP_SIZE : original->length));
+    if (is_direct)
+        write_relative(writer, long_jump, sizeof long_jump, original->target);
+    else
+        write_copy(writer, original)[original->modrm_offset] += CALL_TO_JUMP;
+    write_bytes(writer, &return_address, sizeof return_address);
+}
+
+static void write_moved(struct writer *writer, const struct plan *plan, const struct moved_instruction *moved)
+{
+    const struct instruction *original = &moved->original;
+    uintptr_t target = redirected(plan, original->target);
+    switch (original->flow) {
+    case FLOW_COUNTED_BRANCH:
+        /* Taken, it skips a short jump and meets a long one. */
+        write_copy(writer, original)[original->length - 1] = SHORT_JUMP_SIZE;
+        write_bytes(writer, (uint8_t[]){SHORT_JUMP, LONG_JUMP_SIZE}, SHORT_JUMP_SIZE);
+        /* fall through */
+    case FLOW_JUMP:
+        write_relative(writer, long_jump, sizeof long_jump, target);
+        break;
+    case FLOW_BRANCH:
+        write_relative(writer, (uint8_t[]){0x0F, 0x80 | (original->opcode & 0x0F)}, 2, target);
+        break;
+    case FLOW_CALL:
+    case FLOW_INDIRECT_CALL:
+        write_call(writer, original);
+        break;
+    default:
+        write_copy(writer, original);
+    }
+    if (moved->ends_window)
+        write_relative(writer, long_jump, sizeof long_jump, instruction_end(original));
+}
+
+bool trampoline_write(uint8_t *place, struct plan *plan, const struct target *function)
+{
+    struct trampoline_head *head = (struct trampoline_head *)place;
+    struct writer writer = {.next = head->code};
+    write_relative(&writer, push_from_memory, sizeof push_from_memory, (uintptr_t)&head->hook_address);
+    write_relative(&writer, jump_from_memory, sizeof jump_from_memory, (uintptr_t)&head->gate);
+    uintptr_t copy = (uintptr_t)writer.next;
+    head->hook = (struct hook){copy, function->site, function->flags};
+    head->hook_address = &head->hook;
+    head->gate = gate_enter;
+    for (size_t i = 0; i < plan->moved.count; i++) {
+        plan->moved.items[i].copy = copy;
+        copy += copy_size(&plan->moved.items[i]);
+    }
+    for (size_t i = 0; i < plan->moved.count; i++)
+        write_moved(&writer, plan, &plan->moved.items[i]);
+    return !writer.out_of_reach;
+}
+
+static void overwrite_with_jump(uintptr_t address, size_t size, uintptr_t target)
+{
+    uint64_t code = (target - address - size) << 8 | (size == LONG_JUMP_SIZE ? LONG_JUMP : SHORT_JUMP);
+    for (size_t i = 0; i < size; i++)
+        ((volatile uint8_t *)address)[i] = (uint8_t)(code >> 8 * i);
+}
+
+void trampoline_divert(const uint8_t *place, const struct plan *plan)
+{
+    uintptr_t way_in = (uintptr_t)((const struct trampoline_head *)place)->code,
+              entry = plan->moved.items[0].original.address;
+    for (size_t i = 1; i < plan->moved.count; i++) {
+        if (plan->moved.items[i].starts_window)
+            overwrite_with_jump(plan->moved.items[i].original.address, LONG_JUMP_SIZE, plan->moved.items[i].copy);
+    }
+    overwrite_with_jump(plan->island ? plan->island : entry, LONG_JUMP_SIZE, way_in);
+    if (plan->island)
+        overwrite_with_jump(entry, SHORT_JUMP_SIZE, plan->island);
+}
+
+bool trampoline_is_diverted(uintptr_t entry, uintptr_t trampolines, size_t size)
+{
+    /* The opcode is not compared, because a debugger's breakpoint may sit on it. */
+    int32_t distance;
+    memcpy(&distance, (const void *)(entry + 1), sizeof distance);
+    return entry + LONG_JUMP_SIZE + (uintptr_t)distance - trampolines < size;
+}

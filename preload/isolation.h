@@ -1,0 +1,38 @@
+/* libprof's code runs under one of two disciplines.
+ *
+ * Hook code runs in the middle of any program code, malloc and signal handlers included. It touches only general
+ * registers (the Makefile's HOOK_SOURCES are built so), calls nothing in libc, and takes no lock.
+ *
+ * Isolated code is everything else. It runs through isolate(), and may use libc apart from malloc and stdio, which only
+ * start-up and the loader's callbacks may use. */
+#ifndef LIBPROF_ISOLATION_H
+#define LIBPROF_ISOLATION_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define HIDDEN __attribute__((visibility("hidden")))
+#define EXPORTED __attribute__((visibility("default")))
+/* Orders stores as a signal handler, or a reader after a kill, will see them. */
+#define SIGNAL_FENCE() __atomic_signal_fence(__ATOMIC_SEQ_CST)
+
+enum { IDLE, ISOLATED };
+
+struct this_thread {
+    uintptr_t busy; /* IDLE, ISOLATED, or the stack position of the hook that is running */
+    uint64_t epoch; /* `thread` records into the current capture while this equals process_page.epoch */
+    struct thread *thread;
+    uint64_t refused_epoch;
+    unsigned lock_depth;
+    unsigned memory_failures;
+};
+
+extern __thread struct this_thread this_thread HIDDEN __attribute__((tls_model("initial-exec")));
+
+/* Runs `work` on a large private stack, with signals blocked, errno and all vector and floating-point state saved, and
+ * wrapped functions ignored. Callable from anywhere. Returns 0, or -ENOMEM without having run it. */
+int isolate(void (*work)(void *context), void *context);
+
+#endif

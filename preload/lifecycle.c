@@ -1,0 +1,98 @@
+/* The library's start, before any of the program's constructors, and its end, after all of its destructors. */
+#include "preload/capture.h"
+#include "preload/collector_host.h"
+#include "preload/environment.h"
+#include "preload/facts.h"
+#include "preload/final_report.h"
+#include "preload/frames.h"
+#include "preload/hooks/hooks.h"
+#include "preload/marks/ranges.h"
+#include "preload/messages.h"
+#include "preload/spans.h"
+#include "report/sys.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdio.h>
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): these names are glibc's and AddressSanitizer's */
+extern int __cxa_atexit(void (*handler)(void *context), void *context, void *module);
+EXPORTED void __gmon_start__(void);
+EXPORTED const char *__asan_default_options(void);
+
+/* Without this, a program built with AddressSanitizer refuses to run under any preloaded library. */
+const char *__asan_default_options(void)
+{
+    return "verify_asan_link_order=0";
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
+
+static bool is_started;
+
+static void take_over_child(void)
+{
+    capture_after_fork();
+    facts_after_fork();
+    sites_after_fork();
+    thread_after_fork();
+    call_tree_after_fork();
+    spans_after_fork();
+    collector_host_after_fork();
+}
+
+static void finish(void *unused)
+{
+    (void)unused;
+    /* A forked child that never used libprof has nothing to say, and a vfork child's exit is not its parent's. */
+    if (process_page.epoch == 0 || SYS(getpid) != process.pid || process.finished)
+        return;
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    collector_host_flush();
+    hooks_finish();
+    process_stop_recording();
+    final_report_write();
+    pthread_setcancelstate(cancel_state, NULL);
+}
+
+static void on_exit_ending(void *unused)
+{
+    hooks_flush_streams();
+    isolate(finish, unused);
+}
+
+static void start(void *unused)
+{
+    (void)unused;
+    process_init(take_over_child);
+    profile_set_up();
+    environment_read();
+    thread_init();
+    ranges_init();
+    collector_host_start();
+    capture_init();
+    /* With no module, the handler does not run among this library's destructors, but after everyone's. */
+    if (__cxa_atexit(on_exit_ending, NULL, NULL) != 0)
+        messages_warn("no report will be written at exit: out of memory. `libprof report` can read the capture");
+    hooks_start();
+    dlerror();
+}
+
+__attribute__((constructor)) static void start_once(void)
+{
+    /* environ is unset until libc has been initialised. */
+    if (is_started || !environ)
+        return;
+    is_started = true;
+    if (isolate(start, NULL) != 0) {
+        static const char message[] = "libprof: off, because there is no memory for its stack\n";
+        SYS(write, STDERR_FILENO, message, sizeof message - 1);
+    }
+}
+
+/* Each object's _init calls this, after its relocation and before its constructors: at start-up and in dlopen. */
+void __gmon_start__(void) /* NOLINT(bugprone-reserved-identifier) */
+{
+    start_once();
+    hooks_on_object_init(__builtin_return_address(0));
+}

@@ -1,0 +1,189 @@
+#include "preload/marks/ranges.h"
+
+#include "preload/capture.h"
+#include "preload/frames.h"
+#include "preload/spans.h"
+
+#include <string.h>
+
+#define STACK_POSITION() ((uintptr_t)__builtin_frame_address(0))
+
+static const struct site_group *domains[LIMIT_DOMAINS];
+static uint32_t domain_count = FIRST_NAMED_DOMAIN;
+
+struct lookup {
+    const char *name;
+    uint32_t domain;
+    const struct libprof_site *site;
+};
+
+void ranges_init(void)
+{
+    domains[DOMAIN_DEFAULT] = domains[DOMAIN_OF_HEADER] = sites_group(KIND_RANGE, "", 0, "");
+}
+
+static void count_loss_isolated(void *loss)
+{
+    process_lock();
+    capture_count_loss(*(enum capture_loss *)loss);
+    process_unlock();
+}
+
+/* The lock is what makes a forked child leave its parent's header. */
+static void count_loss(enum capture_loss loss)
+{
+    if (this_thread.busy == ISOLATED || process.finished)
+        return;
+    if (process_page.epoch)
+        capture_count_loss(loss);
+    else
+        isolate(count_loss_isolated, &loss);
+}
+
+static void find_domain(void *context)
+{
+    struct lookup *lookup = context;
+    process_lock();
+    uint32_t index = FIRST_NAMED_DOMAIN;
+    while (index < domain_count && strcmp(domains[index]->object, lookup->name) != 0)
+        index++;
+    if (index == domain_count && index < LIMIT_DOMAINS &&
+        (domains[index] = sites_group(KIND_RANGE, lookup->name, 0, "")))
+        domain_count++;
+    if (index < domain_count)
+        lookup->domain = index;
+    else
+        capture_count_loss(LOSS_DOMAINS);
+    process_unlock();
+}
+
+uint32_t ranges_domain(const char *name)
+{
+    struct lookup lookup = {.name = name, .domain = DOMAIN_DEFAULT};
+    if (name && *name)
+        isolate(find_domain, &lookup);
+    return lookup.domain;
+}
+
+static void intern(void *context)
+{
+    struct lookup *lookup = context;
+    lookup->site = sites_intern(domains[lookup->domain], lookup->name);
+}
+
+const struct libprof_site *ranges_site(uint32_t domain, const char *name)
+{
+    const struct site_group *group = domains[domain];
+    struct lookup lookup = {name && *name ? name : "(unnamed)", domain, NULL};
+    if (UNLIKELY(!group))
+        return NULL;
+    lookup.site = sites_find(group, lookup.name);
+    if (LIKELY(lookup.site))
+        return lookup.site;
+    if (sites_are_full) {
+        count_loss(LOSS_NAMES);
+        return group->other_names;
+    }
+    isolate(intern, &lookup);
+    return lookup.site;
+}
+
+uint32_t ranges_push_site(uint32_t domain, const struct libprof_site *site)
+{
+    enum capture_loss loss = LOSS_MEMORY;
+    if (UNLIKELY(!this_thread.thread) && (this_thread.busy != IDLE || !thread_attach(false, &loss))) {
+        if (site)
+            frames_count_untimed(site, loss);
+        return 0;
+    }
+    uint32_t level = this_thread.thread->range_depths[domain]++;
+    if (LIKELY(site))
+        return frames_open(site, FRAME_RANGE, STACK_POSITION(), frames_range_tag(domain, level));
+    count_loss(LOSS_UNRECORDED);
+    return 0;
+}
+
+int ranges_push(uint32_t domain, const struct libprof_site *site)
+{
+    ranges_push_site(domain, site);
+    return this_thread.thread ? (int)this_thread.thread->range_depths[domain] - 1 : -1;
+}
+
+int ranges_pop(uint32_t domain)
+{
+    struct thread *thread = this_thread.thread;
+    if (UNLIKELY(!thread || thread->range_depths[domain] == 0)) {
+        count_loss(LOSS_UNMATCHED_END);
+        return -1;
+    }
+    /* The level stays taken until the frame is closed, or a signal handler's range could take its tag. */
+    uint32_t level = thread->range_depths[domain] - 1;
+    frames_close(STACK_POSITION(), frames_range_tag(domain, level));
+    thread->range_depths[domain] = level;
+    return (int)level;
+}
+
+static struct thread *enter_for(const struct libprof_site *site, uintptr_t position)
+{
+    if (!site)
+        count_loss(LOSS_UNRECORDED);
+    return site ? frames_enter(position, site) : NULL;
+}
+
+uint64_t ranges_start(const struct libprof_site *site)
+{
+    struct thread *thread = enter_for(site, STACK_POSITION());
+    if (!thread)
+        return 0;
+    uint64_t handle = spans_open(thread, site, 0, true);
+    frames_leave();
+    return handle;
+}
+
+void ranges_end(uint64_t handle)
+{
+    uint64_t now = timer_ticks();
+    enum capture_loss loss;
+    /* A child that ends its parent's range has nothing to record. */
+    if (!handle || process_page.epoch == 0)
+        return;
+    if (this_thread.epoch != process_page.epoch && this_thread.busy == IDLE)
+        thread_attach(false, &loss);
+    struct thread *thread = frames_enter(STACK_POSITION(), NULL);
+    if (!thread)
+        return;
+    if (!spans_close(thread, handle, now) && !process.forked)
+        capture_count_loss(LOSS_UNMATCHED_END);
+    frames_leave();
+}
+
+void ranges_mark(const struct libprof_site *site)
+{
+    struct thread *thread = enter_for(site, STACK_POSITION());
+    if (!thread)
+        return;
+    struct call_node *node = call_tree_child(thread, CAPTURE_DETACHED, site);
+    if (node) {
+        node->stored.calls++;
+        call_tree_add_whole(node, 0);
+    } else {
+        frames_count_untimed(site, LOSS_MEMORY);
+    }
+    frames_leave();
+}
+
+/* What libprof.h calls. */
+EXPORTED void libprof_range_begin(const char *name);
+EXPORTED void libprof_range_end(void);
+
+void libprof_range_begin(const char *name)
+{
+    if (LIKELY(domains[DOMAIN_OF_HEADER]))
+        ranges_push_site(DOMAIN_OF_HEADER, ranges_site(DOMAIN_OF_HEADER, name));
+}
+
+void libprof_range_end(void)
+{
+    if (LIKELY(domains[DOMAIN_OF_HEADER]))
+        ranges_pop(DOMAIN_OF_HEADER);
+}

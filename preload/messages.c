@@ -1,0 +1,100 @@
+#include "preload/messages.h"
+
+#include "preload/environment.h"
+#include "preload/facts.h"
+#include "preload/process.h"
+#include "report/sys.h"
+#include "report/text.h"
+
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { MESSAGE_SIZE = PATH_MAX + 1024, MAX_EXCUSES_BYTES = 65536 };
+
+static char *journal_path;
+static struct stat original_stderr;
+static int stderr_fd = STDERR_FILENO;
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): glibc's names */
+extern int __cxa_thread_atexit_impl(void (*destructor)(void *object), void *object, void *module);
+extern void *__dso_handle HIDDEN;
+/* NOLINTEND(bugprone-reserved-identifier) */
+
+static bool may_print(void)
+{
+    return process.first && !journal_path && !settings_value(&settings, SETTING_QUIET);
+}
+
+static void copy_stderr(void *unused)
+{
+    (void)unused;
+    long copy = SYS(getpid) == process.pid && may_print() ? SYS(fcntl, STDERR_FILENO, F_DUPFD_CLOEXEC, 3) : -1;
+    if (copy >= 0)
+        stderr_fd = (int)copy;
+}
+
+/* Programs such as sort close stderr in an exit handler. A copy held from the start would keep a pipe open after a
+ * daemon has left it, so it is taken by a thread destructor, which exit() runs before any handler. */
+static void on_exit_begun(void *unused)
+{
+    isolate(copy_stderr, unused);
+}
+
+void messages_init(const char *journal)
+{
+    journal_path = journal && *journal ? memory_copy_text(journal) : NULL;
+    if (process.first && SYS(fstat, STDERR_FILENO, &original_stderr) == 0)
+        __cxa_thread_atexit_impl(on_exit_begun, NULL, &__dso_handle);
+}
+
+static void print(const char *text)
+{
+    /* If the program has given descriptor 2 to another file, a message would corrupt its data. */
+    struct stat now;
+    if (!may_print() || SYS(fstat, stderr_fd, &now) != 0 || now.st_dev != original_stderr.st_dev ||
+        now.st_ino != original_stderr.st_ino)
+        return;
+    char line[MESSAGE_SIZE] = "libprof: ";
+    size_t length = strlen(line);
+    length += text_escape(line + length, sizeof line - length, text);
+    line[length++] = '\n';
+    sys_write_all(stderr_fd, line, length);
+}
+
+#define FORMAT_ARGUMENTS(text, size, format) \
+    do { \
+        va_list arguments; \
+        va_start(arguments, format); \
+        vsnprintf(text, size, format, arguments); \
+        va_end(arguments); \
+    } while (0)
+
+void messages_warn(const char *format, ...)
+{
+    char text[MESSAGE_SIZE];
+    FORMAT_ARGUMENTS(text, sizeof text, format);
+    if (facts_set(FACT_WARNING, text, "", "", 0))
+        print(text);
+}
+
+void messages_print(const char *format, ...)
+{
+    char text[MESSAGE_SIZE];
+    FORMAT_ARGUMENTS(text, sizeof text, format);
+    print(text);
+}
+
+void messages_journal(enum journal_entry entry, const char *format, ...)
+{
+    int fd = journal_path ? sys_open(journal_path, O_WRONLY | O_APPEND | O_NOFOLLOW, 0) : -1;
+    if (fd < 0)
+        return;
+    char text[MESSAGE_SIZE] = {(char)entry};
+    FORMAT_ARGUMENTS(text + 1, sizeof text - 1, format);
+    /* A script may start millions of commands that have nothing to report. */
+    if (entry != JOURNAL_NOTHING || SYS(lseek, fd, 0L, SEEK_END) < MAX_EXCUSES_BYTES)
+        sys_write_all(fd, text, strlen(text) + 1);
+    SYS(close, fd);
+}

@@ -1,0 +1,22 @@
+/* What libprof says. Only the first process of a run prints, and under `libprof run` the command does it instead.
+ * All isolated. */
+#ifndef LIBPROF_MESSAGES_H
+#define LIBPROF_MESSAGES_H
+
+#include "report/journal.h"
+
+#include <stdbool.h>
+
+/* `journal` is the path from `libprof run`, or NULL. */
+void messages_init(const char *journal);
+
+/* Notes a warning for the report, and prints it the first time. */
+void messages_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Prints a line that is not in the report. */
+void messages_print(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Tells `libprof run`, if there is one. */
+void messages_journal(enum journal_entry entry, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+#endif

@@ -1,0 +1,268 @@
+#include "preload/settings.h"
+
+#include "preload/list_syntax.h"
+#include "report/journal.h"
+#include "report/sys.h"
+
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#define PREFIX "LIBPROF_"
+
+enum { MAX_FUNCTIONS_FILE_BYTES = 4 << 20, MAX_SPELLING = 64 };
+
+static const char *const collector_names[] = {"timer", "cuda", "nvtx", "papi", NULL};
+static const char *const default_collectors[] = {"timer", "cuda", "nvtx", NULL};
+static const char *const clock_names[] = {"auto", "monotonic", NULL};
+/* Off and on alternate. */
+static const char *const switch_words[] = {"0", "1", "off", "on", "no", "yes", "false", "true", NULL};
+static const char *const run_variables[] = {RUN_ID_VARIABLE, RUN_FOLDER_VARIABLE, RUN_JOURNAL_VARIABLE,
+                                            RUN_LIST_VARIABLE, NULL};
+
+const struct setting settings_table[SETTING_COUNT] = {
+    [SETTING_OUTPUT] = {PREFIX "OUTPUT", "output", 'o', SETTING_IS_PATH, "PATH", NULL,
+                        "where the report goes: %p pid, %h host, %r rank, %q{VAR} (libprof.%p.json)"},
+    [SETTING_FUNCTIONS] = {PREFIX "FUNCTIONS", "functions", 'f', SETTING_IS_LIST, "GLOBS", NULL,
+                           "functions to wrap: glob, glob@objectglob, !glob"},
+    [SETTING_FUNCTIONS_FILE] = {PREFIX "FUNCTIONS_FILE", "functions-file", 0, SETTING_IS_PATH, "FILE", NULL,
+                                "the same from a file, one a line, with # comments"},
+    [SETTING_COLLECTORS] = {PREFIX "COLLECTORS", "collectors", 0, SETTING_IS_LIST, "LIST", collector_names,
+                            "timer, cuda, nvtx, papi; +papi adds, -cuda removes (timer,cuda,nvtx)"},
+    [SETTING_PAPI_EVENTS] = {PREFIX "PAPI_EVENTS", "papi-events", 0, SETTING_IS_LIST, "LIST", NULL,
+                             "CPU counters, such as perf::PAGE-FAULTS or PAPI_TOT_INS"},
+    [SETTING_PAPI_LIBRARY] = {PREFIX "PAPI_LIBRARY", "papi-library", 0, SETTING_IS_PATH, "FILE", NULL,
+                              "the libpapi to load (the one that the loader finds)"},
+    [SETTING_CUPTI_LIBRARY] = {PREFIX "CUPTI_LIBRARY", "cupti-library", 0, SETTING_IS_PATH, "FILE", NULL,
+                               "the libcupti to load (the program's own, else the toolkit's)"},
+    [SETTING_CUPTI_API_RECORDS] = {PREFIX "CUPTI_API_RECORDS", "cupti-api-records", 0, SETTING_IS_SWITCH, NULL,
+                                   switch_words, "have CUPTI record launch calls too, if kernels match no launch"},
+    [SETTING_CLOCK] = {PREFIX "CLOCK", "clock", 0, SETTING_IS_KEYWORD, "NAME", clock_names,
+                       "auto (the TSC if it is invariant) or monotonic"},
+    [SETTING_CAPTURE_DIR] = {PREFIX "CAPTURE_DIR", "capture-dir", 0, SETTING_IS_PATH, "FOLDER", NULL,
+                             "where the live capture is kept (beside the report, on a local disk)"},
+    [SETTING_QUIET] = {PREFIX "QUIET", "quiet", 'q', SETTING_IS_SWITCH, NULL, switch_words, "print nothing"},
+};
+
+struct parser {
+    struct settings *settings;
+    const char *folder;
+    void (*complain)(const char *problem);
+    unsigned problems;
+};
+
+__attribute__((format(printf, 2, 3))) static void object_to(struct parser *parser, const char *format, ...)
+{
+    char problem[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(problem, sizeof problem, format, arguments);
+    va_end(arguments);
+    parser->problems++;
+    parser->complain(problem);
+}
+
+static char lower(char letter)
+{
+    return (char)(letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter);
+}
+
+static size_t edit_distance(const char *word, const char *candidate)
+{
+    size_t row[MAX_SPELLING + 1], length = strnlen(candidate, MAX_SPELLING);
+    for (size_t j = 0; j <= length; j++)
+        row[j] = j;
+    for (size_t i = 0; word[i] && i < MAX_SPELLING; i++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 1; j <= length; j++) {
+            size_t replaced = diagonal + (lower(word[i]) != lower(candidate[j - 1]));
+            size_t shifted = (row[j] < row[j - 1] ? row[j] : row[j - 1]) + 1;
+            diagonal = row[j];
+            row[j] = replaced < shifted ? replaced : shifted;
+        }
+    }
+    return row[length];
+}
+
+const char *settings_nearest(const char *word, const char *const *candidates)
+{
+    const char *nearest = candidates[0];
+    for (; *candidates; candidates++) {
+        if (edit_distance(word, *candidates) < edit_distance(word, nearest))
+            nearest = *candidates;
+    }
+    return nearest;
+}
+
+const char *settings_lookup(char *const *environment, const char *name)
+{
+    size_t length = strlen(name);
+    for (; *environment; environment++) {
+        if (strncmp(*environment, name, length) == 0 && (*environment)[length] == '=')
+            return *environment + length + 1;
+    }
+    return NULL;
+}
+
+const char *settings_value(const struct settings *settings, enum setting_id id)
+{
+    return settings->items[id].count ? settings->items[id].items[0] : NULL;
+}
+
+bool settings_has(const struct settings *settings, enum setting_id id, const char *item)
+{
+    for (size_t i = 0; i < settings->items[id].count; i++) {
+        if (strcmp(settings->items[id].items[i], item) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Returns the index of `word` among the setting's keywords, or -1 after a complaint. */
+static int keyword_index(struct parser *parser, const struct setting *setting, const char *word)
+{
+    for (int i = 0; setting->keywords[i]; i++) {
+        if (edit_distance(word, setting->keywords[i]) == 0)
+            return i;
+    }
+    object_to(parser, "%s: '%.100s' is not known; did you mean '%s'?", setting->variable, word,
+              settings_nearest(word, setting->keywords));
+    return -1;
+}
+
+static void parse_collectors(struct parser *parser)
+{
+    string_list *list = &parser->settings->items[SETTING_COLLECTORS];
+    unsigned named = 0, added = 0, removed = 0;
+    for (size_t i = 0; i < list->count; i++) {
+        const char *item = list->items[i];
+        unsigned *set = item[0] == '+' ? &added : item[0] == '-' ? &removed : &named;
+        int index = keyword_index(parser, &settings_table[SETTING_COLLECTORS], item + strspn(item, "+- \t"));
+        *set |= index < 0 ? 0 : 1U << index;
+    }
+    list_free(list);
+    for (unsigned i = 0; collector_names[i]; i++) {
+        const char *name = collector_names[i];
+        bool is_timer = strcmp(name, "timer") == 0;
+        bool on = (named | added) >> i & 1;
+        on |= !named && edit_distance(name, settings_nearest(name, default_collectors)) == 0;
+        on |= strcmp(name, "papi") == 0 && parser->settings->items[SETTING_PAPI_EVENTS].count > 0;
+        if (is_timer && (removed >> i & 1))
+            object_to(parser, PREFIX "COLLECTORS: the timer cannot be turned off, because every frame needs it");
+        if (is_timer || (on && !(removed >> i & 1)))
+            list_append(list, memory_copy_text(name));
+    }
+}
+
+static void check_output(struct parser *parser, char *const *environment)
+{
+    const char *path = settings_value(parser->settings, SETTING_OUTPUT);
+    for (const char *mark = path ? strchr(path, '%') : NULL; mark; mark = strchr(mark + 2, '%')) {
+        const char *end = mark[1] == 'q' && mark[2] == '{' ? strchr(mark, '}') : NULL;
+        if (end) {
+            char *name = memory_copy_prefix(mark + 3, (size_t)(end - mark - 3));
+            if (name && !settings_lookup(environment, name))
+                object_to(parser, PREFIX "OUTPUT: the variable in %%q{%.100s} is not set", name);
+            memory_free(name);
+        } else if (!mark[1] || !strchr("phr%", mark[1])) {
+            object_to(parser, PREFIX "OUTPUT: '%.2s' is not known; use %%p, %%h, %%r, %%q{VAR} or %%%%", mark);
+            return;
+        }
+    }
+}
+
+static void read_functions_file(struct parser *parser, const char *path)
+{
+    struct stat status;
+    int error = sys_stat(path, &status, 0);
+    char *text = NULL;
+    const char *cause = NULL;
+    if (error)
+        cause = sys_error_text(error);
+    else if (!S_ISREG(status.st_mode))
+        cause = "not a regular file (each process of the run reads it)";
+    else if (status.st_size > MAX_FUNCTIONS_FILE_BYTES)
+        cause = "larger than the limit of 4 MiB";
+    else if ((text = memory_alloc((size_t)status.st_size + 1))) {
+        long length = sys_read_text(path, text, (size_t)status.st_size + 1);
+        if (length < 0)
+            cause = sys_error_text(length);
+        else if (strlen(text) != (size_t)length)
+            cause = "it holds zero bytes, as UTF-16 does; save it as UTF-8";
+        else
+            list_split_file(&parser->settings->items[SETTING_FUNCTIONS], text);
+    }
+    if (cause)
+        object_to(parser, PREFIX "FUNCTIONS_FILE: cannot use '%.500s': %s", path, cause);
+    memory_free(text);
+}
+
+static void parse_value(struct parser *parser, enum setting_id id, const char *raw)
+{
+    const struct setting *setting = &settings_table[id];
+    string_list *list = &parser->settings->items[id];
+    if (setting->type == SETTING_IS_LIST) {
+        list_split(list, raw);
+        return;
+    }
+    char *value = list_trimmed(raw, strlen(raw));
+    if (value && setting->type == SETTING_IS_PATH) {
+        /* A bare library name is for the loader to find, and the output may begin with a placeholder. */
+        bool is_library = id == SETTING_PAPI_LIBRARY || id == SETTING_CUPTI_LIBRARY;
+        bool as_given = value[0] == '/' || id == SETTING_OUTPUT || (is_library && !strchr(value, '/'));
+        list_append(list, as_given ? memory_copy_text(value) : memory_format("%s/%s", parser->folder, value));
+    } else if (value) {
+        int index = keyword_index(parser, setting, value);
+        if (setting->type == SETTING_IS_SWITCH ? index % 2 == 1 : index >= 0)
+            list_append(list, memory_copy_text(setting->type == SETTING_IS_SWITCH ? "on" : setting->keywords[index]));
+    }
+    memory_free(value);
+}
+
+static void check_variable_names(struct parser *parser, char *const *environment)
+{
+    const char *known[SETTING_COUNT + 1] = {NULL};
+    for (size_t id = 0; id < SETTING_COUNT; id++)
+        known[id] = settings_table[id].variable;
+    for (; *environment; environment++) {
+        if (strncasecmp(*environment, PREFIX, strlen(PREFIX)) != 0)
+            continue;
+        char name[MAX_SPELLING];
+        snprintf(name, sizeof name, "%.*s", (int)strcspn(*environment, "="), *environment);
+        const char *nearest = settings_nearest(name, known);
+        if (strcmp(name, nearest) != 0 && strcmp(name, settings_nearest(name, run_variables)) != 0)
+            object_to(parser, "%s is not a setting; did you mean %s?", name, nearest);
+    }
+}
+
+unsigned settings_parse(struct settings *settings, char *const *environment, const char *folder,
+                        void (*complain)(const char *problem))
+{
+    struct parser parser = {settings, folder, complain, 0};
+    unsigned failures = memory_failures();
+    /* Backwards, so that LIBPROF_QUIET is known before the first complaint. */
+    for (int id = SETTING_COUNT - 1; id >= 0; id--) {
+        const char *raw = settings_lookup(environment, settings_table[id].variable);
+        if (raw) {
+            settings->raw[id] = memory_copy_text(raw);
+            parse_value(&parser, (enum setting_id)id, raw);
+        }
+    }
+    check_variable_names(&parser, environment);
+    check_output(&parser, environment);
+    parse_collectors(&parser);
+    if (settings_value(settings, SETTING_FUNCTIONS_FILE))
+        read_functions_file(&parser, settings_value(settings, SETTING_FUNCTIONS_FILE));
+    if (memory_failures() != failures)
+        object_to(&parser, "some settings are ignored: out of memory");
+    return parser.problems;
+}
+
+void settings_free(struct settings *settings)
+{
+    for (size_t id = 0; id < SETTING_COUNT; id++) {
+        memory_free(settings->raw[id]);
+        list_free(&settings->items[id]);
+    }
+}

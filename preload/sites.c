@@ -1,0 +1,171 @@
+#include "preload/sites.h"
+
+#include "preload/capture.h"
+#include "preload/demangle.h"
+#include "preload/process.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { FIRST_TABLE_SIZE = 256, GROUP_BUCKETS = 256 };
+
+struct site_table *site_table;
+bool sites_are_full;
+
+static struct site_group *groups[GROUP_BUCKETS];
+static uint32_t site_count, entry_count, stored_count, argument_groups;
+static size_t limited_names, limited_bytes;
+
+static void insert(struct site_table *table, const struct site_entry *entry)
+{
+    uint32_t index = hash_text((uintptr_t)entry->group, entry->key);
+    while (table->entries[index & table->mask])
+        index++;
+    __atomic_store_n(&table->entries[index & table->mask], entry, __ATOMIC_RELEASE);
+}
+
+static bool make_room(void)
+{
+    uint32_t size = site_table ? site_table->mask + 1 : 0;
+    if (entry_count < size / 2)
+        return true;
+    uint32_t larger = size ? size * 4 : FIRST_TABLE_SIZE;
+    struct site_table *table = memory_alloc(sizeof *table + larger * sizeof(void *));
+    if (!table)
+        return false;
+    table->mask = larger - 1;
+    for (uint32_t i = 0; i < size; i++) {
+        if (site_table->entries[i])
+            insert(table, site_table->entries[i]);
+    }
+    __atomic_store_n(&site_table, table, __ATOMIC_RELEASE);
+    return true;
+}
+
+static void add_key(struct libprof_site *site, const char *key)
+{
+    size_t size = strlen(key) + 1;
+    struct site_entry *entry = make_room() ? memory_alloc(sizeof *entry + size) : NULL;
+    if (!entry)
+        return;
+    entry->group = site->group;
+    entry->site = site;
+    memcpy(entry->key, key, size);
+    entry_count++;
+    insert(site_table, entry);
+}
+
+static struct libprof_site *new_site(const struct site_group *group, const char *name, const char *signature)
+{
+    size_t name_size = strlen(name) + 1, signature_size = strlen(signature) + 1;
+    struct libprof_site *site = memory_alloc(sizeof *site + name_size + signature_size);
+    if (site) {
+        char *texts = (char *)(site + 1);
+        site->id = ++site_count;
+        site->group = group;
+        site->name = memcpy(texts, name, name_size);
+        site->signature = memcpy(texts + name_size, signature, signature_size);
+    }
+    return site;
+}
+
+static struct site_group *find_or_add_group(enum capture_kind kind, const char *object, int device,
+                                            const char *arguments, bool limited)
+{
+    struct site_group **bucket = &groups[hash_text(hash_text((uint64_t)device, object), arguments) % GROUP_BUCKETS];
+    for (struct site_group *group = *bucket; group; group = group->next) {
+        if (group->kind == kind && group->device == device && strcmp(group->object, object) == 0 &&
+            strcmp(group->arguments, arguments) == 0)
+            return group;
+    }
+    if (limited && argument_groups == LIMIT_ARGUMENT_GROUPS)
+        return NULL;
+    struct site_group *group = memory_alloc(sizeof *group);
+    if (!group)
+        return NULL;
+    *group = (struct site_group){*bucket,
+                                 kind,
+                                 device,
+                                 memory_copy_text(object),
+                                 memory_copy_text(arguments),
+                                 new_site(group, "(other names)", "")};
+    if (!group->object || !group->arguments || !group->other_names)
+        return NULL;
+    argument_groups += limited;
+    __atomic_store_n(bucket, group, __ATOMIC_RELEASE);
+    return group;
+}
+
+struct site_group *sites_group(enum capture_kind kind, const char *object, int device, const char *arguments)
+{
+    process_lock();
+    struct site_group *group = find_or_add_group(kind, object, device, arguments, *arguments);
+    if (!group && *arguments)
+        group = find_or_add_group(kind, object, device, "{\"other\":true}", false);
+    process_unlock();
+    return group;
+}
+
+/* Functions are as many as the program has; other names can be made up without end. */
+static bool admit(const struct site_group *group, const char *key)
+{
+    if (group->kind == KIND_FUNCTION)
+        return true;
+    if (sites_are_full) {
+        capture_count_loss(LOSS_NAMES);
+        return false;
+    }
+    limited_bytes += strnlen(key, LIMIT_NAME_LENGTH);
+    sites_are_full = ++limited_names >= LIMIT_NAMES || limited_bytes >= LIMIT_NAME_BYTES;
+    return true;
+}
+
+struct libprof_site *sites_intern(const struct site_group *group, const char *key)
+{
+    struct libprof_site *site = sites_find(group, key);
+    if (site)
+        return site;
+    struct demangled names;
+    names.signature[0] = '\0';
+    if (group->kind == KIND_FUNCTION || group->kind == KIND_KERNEL)
+        demangle(key, &names);
+    else
+        demangle_shorten(names.name, key);
+    const char *identity = *names.signature ? names.signature : names.name;
+
+    process_lock();
+    site = sites_find(group, identity);
+    if (!site && admit(group, key) && (site = new_site(group, names.name, names.signature)))
+        add_key(site, identity);
+    if (site && strlen(key) <= LIMIT_NAME_LENGTH && !sites_find(group, key))
+        add_key(site, key);
+    process_unlock();
+    return site || !sites_are_full || group->kind == KIND_FUNCTION ? site : group->other_names;
+}
+
+struct capture_function *sites_store(const struct libprof_site *site)
+{
+    if (site->stored_epoch == process_page.epoch)
+        return site->stored;
+    const struct site_group *group = site->group;
+    size_t size = strlen(site->name) + strlen(site->signature) + strlen(group->object) + strlen(group->arguments) + 4;
+    struct capture_function *stored = capture_reserve(sizeof *stored + size);
+    if (!stored)
+        return NULL;
+    stored->id = ++stored_count;
+    stored->kind = group->kind;
+    stored->device = group->device;
+    snprintf(stored->text, size, "%s%c%s%c%s%c%s", site->name, 0, site->signature, 0, group->object, 0,
+             group->arguments);
+    capture_publish(stored, RECORD_FUNCTION);
+    /* Callers hold sites as constant names; where a name is stored is this module's own business. */
+    struct libprof_site *own = (struct libprof_site *)site;
+    own->stored = stored;
+    __atomic_store_n(&own->stored_epoch, process_page.epoch, __ATOMIC_RELEASE);
+    return stored;
+}
+
+void sites_after_fork(void)
+{
+    stored_count = 0;
+}

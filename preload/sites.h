@@ -1,0 +1,78 @@
+/* The names of everything that can be recorded. Sites live in private memory for as long as the process, so they
+ * outlast a fork; each is copied into the capture when it is first called. */
+#ifndef LIBPROF_SITES_H
+#define LIBPROF_SITES_H
+
+#include "preload/hash.h"
+#include "preload/isolation.h"
+#include "report/capture_layout.h"
+
+#include <stddef.h>
+
+/* What sites share apart from their names: a library, an NVTX domain, a device and stream. */
+struct site_group {
+    struct site_group *next;
+    enum capture_kind kind;
+    int device;
+    const char *object;
+    const char *arguments;
+    struct libprof_site *other_names; /* takes the names that are past the limit */
+};
+
+struct libprof_site {
+    uint32_t id;
+    bool delicate; /* may be called with the allocator's or libc's locks held */
+    bool was_wrapped;
+    const struct site_group *group;
+    const char *name;
+    const char *signature;
+    struct capture_function *stored;
+    uint64_t stored_epoch;
+};
+
+struct site_entry {
+    const struct site_group *group;
+    struct libprof_site *site;
+    char key[];
+};
+
+/* Open addressing, at most half full. A replaced table is never freed, so readers need no lock. */
+struct site_table {
+    uint32_t mask;
+    const struct site_entry *entries[];
+};
+
+extern struct site_table *site_table HIDDEN;
+extern bool sites_are_full HIDDEN;
+
+/* Hook code. Returns the site that `key` was interned as, or NULL. */
+static inline struct libprof_site *sites_find(const struct site_group *group, const char *key)
+{
+    const struct site_table *table = __atomic_load_n(&site_table, __ATOMIC_ACQUIRE);
+    if (!table)
+        return NULL;
+    for (uint32_t index = hash_text((uintptr_t)group, key);; index++) {
+        const struct site_entry *entry = __atomic_load_n(&table->entries[index & table->mask], __ATOMIC_ACQUIRE);
+        if (!entry)
+            return NULL;
+        size_t same = 0;
+        while (key[same] && key[same] == entry->key[same])
+            same++;
+        if (key[same] == entry->key[same] && entry->group == group)
+            return entry->site;
+    }
+}
+
+/* The rest is isolated. Each finds or adds, and returns NULL only without memory. */
+
+/* `arguments` is a JSON object, or empty. */
+struct site_group *sites_group(enum capture_kind kind, const char *object, int device, const char *arguments);
+
+/* Names of functions and kernels are demangled, and symbols that come out the same are one site. */
+struct libprof_site *sites_intern(const struct site_group *group, const char *key);
+
+/* Under the lock. */
+struct capture_function *sites_store(const struct libprof_site *site);
+void sites_after_fork(void);
+
+#endif

@@ -1,0 +1,76 @@
+/* A thread's block: its call tree and its stack of open frames. Only the thread itself changes it. */
+#ifndef LIBPROF_THREAD_H
+#define LIBPROF_THREAD_H
+
+#include "preload/recording_limits.h"
+#include "preload/sites.h"
+
+struct tally {
+    struct capture_tally stored;
+    uint64_t open; /* how many of the thread's frames are this function's */
+    const struct libprof_site *site;
+    struct tally *next;
+    struct capture_octave *octaves[CAPTURE_OCTAVES];
+};
+
+struct call_node {
+    struct capture_node stored;
+    struct tally *tally;
+    struct capture_counters *counters;
+};
+
+struct frame {
+    union {
+        struct capture_frame stored;
+        struct {
+            char stored_part[offsetof(struct capture_frame, writer)];
+            struct call_node *node;
+            /* Where the call's return address is; a range takes its parent's. It falls from each frame to the next,
+             * and is zero on an alternate signal stack, which may lie anywhere. */
+            uintptr_t position;
+            uint64_t tag; /* what frames_close() finds it by */
+        };
+    };
+};
+
+struct child_slot {
+    uint64_t key; /* parent and site; zero if empty */
+    struct call_node *node;
+};
+
+struct overlapping_range {
+    uint64_t tag;
+    uint64_t span;
+};
+
+struct thread {
+    char apart_from_neighbour[CAPTURE_ALIGNMENT];
+    struct frame *top; /* frames[0], which is never closed, if none is open */
+    struct frame *last;
+    struct child_slot *children;
+    uint32_t child_mask;
+    uint32_t child_count;
+    struct thread_counters *counters; /* NULL unless a collector measures each call */
+    struct frame *frames;
+    struct tally *tallies;
+    struct suspended_call *suspended;
+    struct capture_thread *stored;
+    uint32_t range_depths[LIMIT_DOMAINS];
+    uint32_t overlapping_count;
+    struct overlapping_range overlapping[LIMIT_OVERLAPPING_RANGES];
+};
+
+/* Isolated, once. */
+void thread_init(void);
+
+/* Hook code. Gives the calling thread a block in the current capture, and sets this_thread.thread and .epoch.
+ * `delicate` tells that libc may hold locks. Returns false with the cause in `loss`. */
+bool thread_attach(bool delicate, enum capture_loss *loss);
+
+/* Hook code. Makes room for more frames, which moves them. */
+bool thread_grow_stack(struct thread *thread);
+
+/* Under the lock. */
+void thread_after_fork(void);
+
+#endif

@@ -1,0 +1,229 @@
+/* The capture: the file that a running program aggregates into. docs/capture.md describes the format.
+ *
+ * A header is followed by records, which are appended and then updated in place. Records name each other by id, and
+ * only ever an earlier record. A record may be longer than its struct: the writer keeps pointers there. */
+#ifndef LIBPROF_CAPTURE_LAYOUT_H
+#define LIBPROF_CAPTURE_LAYOUT_H
+
+#include <stdint.h>
+
+#define CAPTURE_MAGIC "LPROFCAP"
+#define CAPTURE_SUFFIX ".capture"
+
+enum {
+    CAPTURE_VERSION = 1,
+    CAPTURE_ALIGNMENT = 64, /* a cache line, so that threads never share one */
+    CAPTURE_MAX_BYTES = 1 << 30,
+    CAPTURE_MAX_METRICS = 32,
+};
+
+enum capture_ending { CAPTURE_NOT_ENDED, CAPTURE_EXIT, CAPTURE_RAW_EXIT, CAPTURE_SIGNAL, CAPTURE_EXEC };
+
+/* Events that the profile is the poorer for. capture_read.c words a warning for each. */
+enum capture_loss {
+    LOSS_INTERRUPTED_HOOK,
+    LOSS_CALLERS,
+    LOSS_THREADS,
+    LOSS_STACK,
+    LOSS_MEMORY,
+    LOSS_UNRECORDED,
+    LOSS_NAMES,
+    LOSS_OPEN_RANGES,
+    LOSS_UNMATCHED_END,
+    LOSS_SAMPLE,
+    LOSS_COUNTERS,
+    LOSS_DOMAINS,
+    CAPTURE_LOSS_SLOTS = 32,
+};
+
+struct capture_header {
+    char magic[8];
+    uint32_t version;
+    uint32_t header_size;
+    uint64_t file_size; /* a shorter file was cut */
+    uint32_t pause;     /* reserved for pausing from outside; zero */
+    uint32_t spilled;   /* the file could not grow, so later records exist only in the process's memory */
+    uint32_t ending;    /* enum capture_ending */
+    int32_t signal;
+    int32_t pid;
+    int32_t rank; /* negative if none */
+    uint64_t ticks_per_second;
+    uint64_t start_ticks;
+    uint64_t start_ns; /* CLOCK_MONOTONIC at start_ticks */
+    uint64_t start_unix_ns;
+    uint64_t alive_ns;          /* the latest CLOCK_MONOTONIC at which the process is known to have run */
+    uint32_t call_cost_ticks;   /* what libprof adds to a call */
+    uint32_t inside_cost_ticks; /* the part of that which falls inside the call's own time */
+    uint64_t reserved[20];
+    uint64_t losses[CAPTURE_LOSS_SLOTS];
+};
+
+enum capture_record_type {
+    RECORD_UNUSED, /* padding, or a record that is still being filled */
+    RECORD_FACT,
+    RECORD_FUNCTION,
+    RECORD_THREAD,
+    RECORD_NODE,
+    RECORD_TALLY,
+    RECORD_OCTAVE,
+    RECORD_STACK,
+    RECORD_COUNTERS,
+    RECORD_SPANS,
+};
+
+struct capture_record {
+    uint32_t type;
+    uint32_t size; /* of the whole record; zero ends the list */
+};
+
+/* What a fact's key, detail, extra and number hold is given beside each kind. */
+enum capture_fact_kind {
+    FACT_PROCESS,   /* "id", "run", "host", "clock" or "report"; its value */
+    FACT_ARGUMENT,  /* position; text */
+    FACT_SETTING,   /* variable; value */
+    FACT_METRIC,    /* name; unit; "sum" or "max"; index */
+    FACT_COLLECTOR, /* name; state; reason */
+    FACT_DETAIL,    /* item; collector; text */
+    FACT_COUNT,     /* item; collector; a warning, or empty; how many */
+    FACT_PATTERN,   /* pattern; a message, or empty; -; functions wrapped */
+    FACT_SKIPPED,   /* name; object; reason */
+    FACT_LATE,      /* object; reason */
+    FACT_WARNING,   /* text */
+    FACT_UNTIMED,   /* name; object; reason */
+};
+
+/* Everything that is not a measurement. A later fact replaces an earlier one about the same thing. */
+struct capture_fact {
+    struct capture_record record;
+    uint32_t kind;
+    uint32_t reserved;
+    uint64_t number;
+    char text[]; /* key, detail and extra, each terminated */
+};
+
+enum capture_kind { KIND_FUNCTION, KIND_RANGE, KIND_LAUNCH, KIND_KERNEL, KIND_COPY, KIND_COUNT };
+
+/* Times of kernels and copies are in nanoseconds wherever the records below say ticks. */
+struct capture_function {
+    struct capture_record record;
+    uint32_t id; /* ids of each type count from 1 */
+    uint32_t kind;
+    int32_t device;
+    uint32_t reserved;
+    uint64_t untimed_calls;
+    char text[]; /* name, signature, object and arguments (a JSON object); all but the name may be empty */
+};
+
+struct capture_thread {
+    struct capture_record record;
+    uint32_t id;
+    int32_t tid;      /* of the latest thread to use this block */
+    uint64_t threads; /* how many have */
+    char name[16];
+};
+
+#define CAPTURE_NO_PARENT 0U
+#define CAPTURE_FOLDED 0xFFFFFFFFU   /* a limit was reached, so the position in the tree is not kept */
+#define CAPTURE_DETACHED 0xFFFFFFFEU /* a range that does not nest */
+
+struct capture_node {
+    struct capture_record record;
+    uint32_t id;
+    uint32_t parent; /* may belong to another thread, for values that were delivered late */
+    uint32_t function;
+    uint32_t thread;
+    uint64_t calls;
+    uint64_t total_ticks;
+    int64_t self_ticks;
+};
+
+#define CAPTURE_NO_SAMPLE UINT64_MAX
+
+/* One function's durations on one thread. */
+struct capture_tally {
+    struct capture_record record;
+    uint32_t id;
+    uint32_t function;
+    uint64_t outermost_ticks;
+    uint64_t pending_ticks; /* the latest duration, which is not yet in the histogram, min or max */
+    uint64_t min_ticks;
+    uint64_t max_ticks;
+    uint64_t resumed; /* calls that returned after they had left the thread's stack of frames */
+};
+
+/* Octave 0 holds the values 0 to 15, and octave n the values from 2^(n+3), in 16 equal steps. */
+enum { CAPTURE_STEP_BITS = 4, CAPTURE_STEPS = 1 << CAPTURE_STEP_BITS, CAPTURE_OCTAVES = 52 };
+
+struct capture_octave {
+    struct capture_record record;
+    uint32_t tally;
+    uint32_t octave;
+    uint64_t counts[CAPTURE_STEPS];
+};
+
+struct capture_frame {
+    uint64_t start_ticks; /* in a closed frame: when it closed */
+    uint64_t child_ticks;
+    uint64_t carried_ticks; /* time that this call has already been charged for, under another parent */
+    uint32_t node;          /* zero once closed */
+    uint32_t writer_flags;
+    uint64_t writer[4];
+};
+
+/* A thread's open frames, outermost first, from index 1. A later stack of the same thread replaces it. */
+struct capture_stack {
+    struct capture_record record;
+    uint32_t thread;
+    uint32_t reserved[13];
+    struct capture_frame frames[];
+};
+
+struct capture_counter {
+    uint64_t all;
+    uint64_t outermost;
+    uint64_t measured_calls;
+};
+
+struct capture_counters {
+    struct capture_record record;
+    uint32_t node;
+    uint32_t count;
+    struct capture_counter values[]; /* by metric index */
+};
+
+/* A range that stands outside the tree. It is open while its handle exceeds CAPTURE_SPAN_CLAIMED. */
+enum { CAPTURE_SPAN_FREE, CAPTURE_SPAN_CLAIMED };
+
+struct capture_span {
+    uint64_t handle;
+    uint64_t start_ticks;
+    uint64_t node;
+    uint64_t writer;
+};
+
+enum { CAPTURE_SPANS_PER_RECORD = 64 };
+
+struct capture_spans {
+    struct capture_record record;
+    struct capture_span spans[CAPTURE_SPANS_PER_RECORD];
+};
+
+/* Returns the octave of a duration, and its step within it. */
+static inline unsigned capture_octave_of(uint64_t ticks, unsigned *step)
+{
+    unsigned shift = 63 - CAPTURE_STEP_BITS - (unsigned)__builtin_clzll(ticks | CAPTURE_STEPS);
+    unsigned octave = shift + (ticks >= CAPTURE_STEPS);
+    *step = (ticks >> shift) % CAPTURE_STEPS;
+    return octave < CAPTURE_OCTAVES ? octave : CAPTURE_OCTAVES - 1;
+}
+
+/* The middle of a step, which is within 3.2% of every value in it. */
+static inline uint64_t capture_step_middle(unsigned octave, unsigned step)
+{
+    if (octave == 0)
+        return step;
+    uint64_t width = 1ULL << (octave - 1);
+    return (CAPTURE_STEPS + step) * width + width / 2;
+}
+
+#endif

@@ -1,0 +1,174 @@
+/* The table: a section for the host, one for ranges outside the tree, and one for each GPU. */
+#include "report/formats.h"
+#include "report/json_values.h"
+#include "report/notes.h"
+#include "report/text.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { PROCESSES_LISTED = 4 };
+enum place { PLACE_HOST, PLACE_DETACHED, PLACE_GPU };
+
+struct table {
+    const struct profile *profile;
+    const struct terminal *terminal;
+    uint64_t wall_ns, call_cost_ns;
+    bool marked_distorted, marked_incomplete;
+};
+
+struct section {
+    const struct profile_row *const *rows;
+    size_t count;
+    enum place place;
+    uint64_t time_ns, calls;
+    int calls_width;
+    bool shows_gpu_time;
+};
+
+static enum place place_of(const struct profile_row *row)
+{
+    if (profile_kind_is_gpu(row->key.kind))
+        return PLACE_GPU;
+    bool is_detached = row->key.kind == KIND_RANGE && row->self_ns == 0 && (row->detached_ns || row->total_ns == 0);
+    return is_detached ? PLACE_DETACHED : PLACE_HOST;
+}
+
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+static int compare_sections(const struct profile_row *a, const struct profile_row *b)
+{
+    return COMPARE(place_of(a), place_of(b)) ?: strverscmp(a->key.device, b->key.device);
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+    const struct profile_row *a = *(const struct profile_row *const *)left,
+                             *b = *(const struct profile_row *const *)right;
+    return compare_sections(a, b) ?: COMPARE(b->self_ns, a->self_ns) ?: COMPARE(b->total_ns, a->total_ns) ?: COMPARE(a, b);
+}
+
+static struct short_text duration_if(bool is_known, uint64_t ns)
+{
+    return is_known ? text_duration(ns) : (struct short_text){"-"};
+}
+
+static void print_heading(const struct table *table, const struct section *section)
+{
+    const struct terminal *terminal = table->terminal;
+    const char *device = section->rows[0]->key.device;
+    if (section->place == PLACE_DETACHED)
+        terminal_print(terminal, STYLE_BOLD, "Ranges and marks outside the tree, which may overlap");
+    else
+        terminal_print(terminal, STYLE_BOLD, "%s (%s)", section->place == PLACE_GPU ? "GPU" : "Host", device);
+    fputc('\n', terminal->stream);
+    terminal_print(terminal, STYLE_DIM, "%8s %6s %8s %*s %8s %8s%s", "SELF", "SHARE", "TOTAL", section->calls_width,
+                   "CALLS", "P50", "P99", section->shows_gpu_time ? "      GPU" : "");
+    if (section->place == PLACE_HOST)
+        notes_print_metric_names(terminal, table->profile);
+    terminal_print(terminal, STYLE_DIM, "    NAME");
+    fputc('\n', terminal->stream);
+}
+
+static int print_totals(const struct table *table, const struct section *section, uint64_t self_ns,
+                        struct short_text total, uint64_t calls)
+{
+    char share[32] = "-";
+    if (section->time_ns)
+        snprintf(share, sizeof share, "%.1f%%", 100.0 * (double)self_ns / (double)section->time_ns);
+    return fprintf(table->terminal->stream, "%8s %6s %8s %*s",
+                   duration_if(section->place != PLACE_DETACHED, self_ns).text, share, total.text, section->calls_width,
+                   text_count(calls).text);
+}
+
+static void print_row(struct table *table, const struct section *section, const struct profile_row *row)
+{
+    FILE *stream = table->terminal->stream;
+    bool is_distorted = profile_row_is_distorted(row), is_incomplete = row->completed < row->calls;
+    table->marked_distorted |= is_distorted;
+    table->marked_incomplete |= is_incomplete;
+    int used = print_totals(table, section, row->self_ns, text_duration(row->total_ns), row->calls);
+    used += fprintf(stream, " %8s %8s", duration_if(row->completed, profile_row_percentile(row, 50)).text,
+                    duration_if(row->completed, profile_row_percentile(row, 99)).text);
+    if (section->shows_gpu_time)
+        used += fprintf(stream, " %8s", duration_if(row->gpu_ns, row->gpu_ns).text);
+    if (section->place == PLACE_HOST)
+        used += (int)notes_print_counters(table->terminal, table->profile, row->counters);
+    used += fprintf(stream, " %c%c ", is_incomplete ? '+' : ' ', is_distorted ? '~' : ' ');
+    terminal_end_with_name(table->terminal, (size_t)used, profile_row_name(row), row->key.object);
+}
+
+static void print_section(struct table *table, struct section *section)
+{
+    const struct terminal *terminal = table->terminal;
+    section->place = place_of(section->rows[0]);
+    for (size_t i = 0; i < section->count; i++) {
+        section->time_ns += section->rows[i]->self_ns;
+        section->calls += section->rows[i]->calls;
+        section->shows_gpu_time |= section->rows[i]->gpu_ns > 0;
+    }
+    int digits = (int)strlen(text_count(section->calls).text);
+    section->calls_width = digits > 6 ? digits : 6;
+    size_t shown = terminal->max_rows && terminal->max_rows < section->count ? terminal->max_rows : section->count;
+
+    print_heading(table, section);
+    for (size_t i = 0; i < shown; i++)
+        print_row(table, section, section->rows[i]);
+    if (shown < section->count) {
+        terminal_print(terminal, STYLE_DIM, "%8s and %s more rows", "...", text_count(section->count - shown).text);
+        fputc('\n', terminal->stream);
+    }
+    if (section->place != PLACE_DETACHED) {
+        print_totals(table, section, section->time_ns, (struct short_text){""}, section->calls);
+        terminal_print(terminal, STYLE_BOLD, "  total for %s", section->rows[0]->key.device);
+        fprintf(terminal->stream, ", in %s of wall time\n", text_duration(table->wall_ns).text);
+    }
+    fputc('\n', terminal->stream);
+}
+
+static void print_processes(struct table *table)
+{
+    size_t index;
+    json_t *processes = profile_part(table->profile, "processes"), *process;
+    json_array_foreach(processes, index, process) {
+        if (index < PROCESSES_LISTED)
+            notes_print_process(table->terminal, process);
+        uint64_t wall_ns = values_number(process, "wall_ns"), cost_ns = values_number(process, "call_cost_ns");
+        table->wall_ns = wall_ns > table->wall_ns ? wall_ns : table->wall_ns;
+        table->call_cost_ns = cost_ns > table->call_cost_ns ? cost_ns : table->call_cost_ns;
+    }
+    if (json_array_size(processes) > PROCESSES_LISTED)
+        fprintf(table->terminal->stream, "and %s more processes\n",
+                text_count(json_array_size(processes) - PROCESSES_LISTED).text);
+    fputc('\n', table->terminal->stream);
+}
+
+int format_table(const struct profile *profile, const struct terminal *terminal)
+{
+    struct table table = {.profile = profile, .terminal = terminal};
+    size_t count = profile->rows.count;
+    const struct profile_row **rows = memory_alloc((count + 1) * sizeof(void *));
+    if (!rows)
+        return -ENOMEM;
+    for (size_t i = 0; i < count; i++)
+        rows[i] = &profile->rows.items[i];
+    qsort(rows, count, sizeof(void *), compare_rows);
+
+    print_processes(&table);
+    if (count == 0)
+        fputs("No call was recorded.\n\n", terminal->stream);
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && compare_sections(rows[first], rows[end]) == 0)
+            end++;
+        print_section(&table, &(struct section){.rows = rows + first, .count = end - first});
+    }
+    if (table.marked_incomplete)
+        fputs("+ Some calls did not return or were not timed; P50 and P99 leave those out.\n", terminal->stream);
+    if (table.marked_distorted)
+        fprintf(terminal->stream, "~ Over a tenth of this self time is libprof's own cost (%s a call).\n",
+                text_duration(table.call_cost_ns).text);
+    notes_print(terminal, profile);
+    memory_free(rows);
+    return 0;
+}

@@ -1,0 +1,137 @@
+/* The tree: each thread's call paths, the longest first. */
+#include "report/formats.h"
+#include "report/json_values.h"
+#include "report/notes.h"
+#include "report/text.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+enum { DEEPEST_INDENT = 24 };
+
+/* By node id. The roots are the children of id 0. */
+struct links {
+    size_t first_child, next_sibling;
+};
+
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+static int compare_nodes(const void *left, const void *right)
+{
+    const struct profile_node *a = *(const struct profile_node *const *)left,
+                              *b = *(const struct profile_node *const *)right;
+    return COMPARE(a->process, b->process) ?: COMPARE(a->thread, b->thread) ?: COMPARE(b->total_ns, a->total_ns) ?: COMPARE(a, b);
+}
+
+static struct links *link_nodes(const struct profile *profile)
+{
+    size_t count = profile->nodes.count;
+    const struct profile_node **sorted = memory_alloc((count + 1) * sizeof(void *));
+    struct links *links = sorted ? memory_alloc((count + 1) * sizeof *links) : NULL;
+    if (links) {
+        for (size_t i = 0; i < count; i++)
+            sorted[i] = &profile->nodes.items[i];
+        qsort(sorted, count, sizeof(void *), compare_nodes);
+        for (size_t i = count; i-- > 0;) {
+            size_t id = (size_t)(sorted[i] - profile->nodes.items) + 1;
+            links[id].next_sibling = links[sorted[i]->parent].first_child;
+            links[sorted[i]->parent].first_child = id;
+        }
+    }
+    memory_free(sorted);
+    return links;
+}
+
+static void print_thread(const struct profile *profile, const struct terminal *terminal, const json_t *process,
+                         json_int_t id)
+{
+    size_t index;
+    json_t *thread;
+    fputc('\n', terminal->stream);
+    if (id)
+        terminal_print(terminal, STYLE_BOLD, "Thread %lld", id);
+    else
+        terminal_print(terminal, STYLE_BOLD, "GPU work with no frame above it");
+    json_array_foreach(json_object_get(process, "threads"), index, thread) {
+        if (json_integer_value(json_object_get(thread, "thread")) != id)
+            continue;
+        terminal_print(terminal, STYLE_PLAIN, " (%s)", values_string(thread, "name"));
+        if (values_number(thread, "threads") > 1)
+            fprintf(terminal->stream, ", with %s earlier threads",
+                    text_count(values_number(thread, "threads") - 1).text);
+    }
+    fputc('\n', terminal->stream);
+    terminal_print(terminal, STYLE_DIM, "%8s %8s %13s", "TOTAL", "SELF", "CALLS");
+    notes_print_metric_names(terminal, profile);
+    terminal_print(terminal, STYLE_DIM, "  NAME");
+    fputc('\n', terminal->stream);
+}
+
+static void print_node(const struct profile *profile, const struct terminal *terminal, const struct profile_node *node,
+                       size_t depth)
+{
+    const struct profile_row *row = &profile->rows.items[node->row];
+    int used = fprintf(terminal->stream, "%8s %8s %13s", text_duration(node->total_ns).text,
+                       text_duration(node->self_ns).text, text_count(node->calls).text);
+    used += (int)notes_print_counters(terminal, profile, node->counters);
+    used += fprintf(terminal->stream, "  %*s", 2 * (int)(depth < DEEPEST_INDENT ? depth : DEEPEST_INDENT), "");
+    if (depth > DEEPEST_INDENT)
+        used += fprintf(terminal->stream, "(depth %zu) ", depth + 1);
+
+    char note[64] = "";
+    char *name =
+        profile_kind_is_gpu(row->key.kind) ? memory_format("[%s] %s", row->key.device, profile_row_name(row)) : NULL;
+    if (node->folded)
+        snprintf(note, sizeof note, "callers not kept");
+    else if (node->gpu_ns)
+        snprintf(note, sizeof note, "caused %s on the GPU", text_duration(node->gpu_ns).text);
+    terminal_end_with_name(terminal, (size_t)used, name ? name : profile_row_name(row), note);
+    memory_free(name);
+}
+
+/* Without recursion, since a report can hold a chain of any depth. */
+static void print_branch(const struct profile *profile, const struct terminal *terminal, const struct links *links,
+                         size_t id)
+{
+    for (size_t depth = 0;;) {
+        print_node(profile, terminal, &profile->nodes.items[id - 1], depth);
+        if (links[id].first_child) {
+            id = links[id].first_child;
+            depth++;
+            continue;
+        }
+        for (; depth > 0 && !links[id].next_sibling; depth--)
+            id = profile->nodes.items[id - 1].parent;
+        if (depth == 0)
+            return;
+        id = links[id].next_sibling;
+    }
+}
+
+int format_tree(const struct profile *profile, const struct terminal *terminal)
+{
+    struct links *links = link_nodes(profile);
+    if (!links)
+        return -ENOMEM;
+    size_t index, root = links[0].first_child;
+    json_t *process;
+    json_array_foreach(profile_part(profile, "processes"), index, process) {
+        notes_print_process(terminal, process);
+        for (size_t previous = 0; root && profile->nodes.items[root - 1].process == index;
+             previous = root, root = links[root].next_sibling) {
+            json_int_t thread = profile->nodes.items[root - 1].thread;
+            if (!previous || profile->nodes.items[previous - 1].thread != thread)
+                print_thread(profile, terminal, process, thread);
+            print_branch(profile, terminal, links, root);
+        }
+        fputc('\n', terminal->stream);
+    }
+    size_t detached = 0;
+    for (size_t i = 0; i < profile->rows.count; i++)
+        detached += profile->rows.items[i].detached_ns > 0;
+    if (detached)
+        fprintf(terminal->stream, "Ranges that do not nest, and are only in the table: %zu\n", detached);
+    notes_print(terminal, profile);
+    memory_free(links);
+    return 0;
+}

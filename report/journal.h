@@ -1,0 +1,24 @@
+/* How the processes of one run know of each other, and tell `libprof run` what they wrote. */
+#ifndef LIBPROF_JOURNAL_H
+#define LIBPROF_JOURNAL_H
+
+/* "HOST-PID-TIME" of the run's first process. Only that process prints. */
+#define RUN_ID_VARIABLE "LIBPROF_RUN_ID"
+#define RUN_ID_FORMAT "%s-%d-%llx"
+/* The first process's working folder. Relative paths start there, so that a run's reports stay together. */
+#define RUN_FOLDER_VARIABLE "LIBPROF_RUN_FOLDER"
+/* A file that each process appends to: one of the letters below, a text, and a zero byte. */
+#define RUN_JOURNAL_VARIABLE "LIBPROF_RUN_JOURNAL"
+/* Makes the library list the functions that it would wrap and end the process before the program starts.
+ * The value is the one object to list, or empty for all. */
+#define RUN_LIST_VARIABLE "LIBPROF_RUN_LIST"
+
+enum journal_entry {
+    JOURNAL_STARTED = 'S', /* no text: the first process has loaded libprof, at its start or after an exec */
+    JOURNAL_CAPTURE = 'C', /* the path of a new capture */
+    JOURNAL_REPORT = 'R',  /* the path of a finished report */
+    JOURNAL_NOTHING = 'N', /* why a process has no report */
+    JOURNAL_ERROR = 'E',   /* a fault that no report can tell of */
+};
+
+#endif

@@ -1,0 +1,269 @@
+#include "report/format_json.h"
+#include "report/json_values.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+struct parser {
+    struct profile *profile;
+    const char *start, *next, *end;
+    char *error;
+    bool has_format, has_version, has_rows, has_nodes;
+};
+
+__attribute__((format(printf, 2, 3))) static bool fail(struct parser *parser, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    if (!parser->error[0])
+        vsnprintf(parser->error, PROFILE_ERROR_SIZE, format, arguments);
+    va_end(arguments);
+    return false;
+}
+
+static bool fail_syntax(struct parser *parser, const char *cause)
+{
+    if (parser->next >= parser->end)
+        return fail(parser, "the report is truncated, at %td bytes", parser->end - parser->start);
+    return fail(parser, "invalid JSON at byte %td: %s", parser->next - parser->start, cause);
+}
+
+static void skip_space(struct parser *parser)
+{
+    while (parser->next < parser->end && *parser->next && strchr(" \t\r\n", *parser->next))
+        parser->next++;
+}
+
+static bool accept(struct parser *parser, char token)
+{
+    skip_space(parser);
+    bool found = parser->next < parser->end && *parser->next == token;
+    parser->next += found;
+    return found;
+}
+
+static bool expect(struct parser *parser, char token)
+{
+    char cause[] = "expected ' '";
+    cause[sizeof cause - 3] = token;
+    return accept(parser, token) || fail_syntax(parser, cause);
+}
+
+static json_t *parse_value(struct parser *parser)
+{
+    json_error_t error;
+    json_t *value = json_loadb(parser->next, (size_t)(parser->end - parser->next),
+                               JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, &error);
+    parser->next += error.position;
+    if (!value)
+        fail_syntax(parser, error.text);
+    return value;
+}
+
+static bool is_count(const json_t *value)
+{
+    return json_is_integer(value) && json_integer_value(value) >= 0;
+}
+
+static bool read_fields(struct parser *parser, const json_t *object, void *row_or_node,
+                        const struct profile_field *fields, const char *list)
+{
+    for (const struct profile_field *field = fields; field->key; field++) {
+        const json_t *value = json_object_get(object, field->key);
+        if (value ? !is_count(value) : strcmp(field->key, "calls") == 0)
+            return fail(parser, "an entry of \"%s\" has no whole number for \"%s\"", list, field->key);
+        *profile_field_in(row_or_node, field) = values_number(object, field->key);
+    }
+    return true;
+}
+
+static bool read_counters(struct parser *parser, const json_t *object, json_t **counters)
+{
+    json_t *stored = json_object_get(object, "counters"), *value;
+    const char *metric;
+    json_object_foreach(stored, metric, value) {
+        if (!is_count(value))
+            return fail(parser, "counter \"%s\" is not a whole number", metric);
+    }
+    *counters = json_object_size(stored) ? json_incref(stored) : NULL;
+    return true;
+}
+
+static bool read_row(struct parser *parser, json_t *object)
+{
+    const char *base_name = values_string(object, "base_name");
+    struct row_key key = {*base_name ? base_name : values_string(object, "name"), values_string(object, "signature"),
+                          values_string(object, "object"), values_string(object, "device"), KIND_FUNCTION};
+    while (key.kind < KIND_COUNT && strcmp(profile_kind_names[key.kind], values_string(object, "kind")) != 0)
+        key.kind++;
+    size_t index = parser->profile->rows.count;
+    if (key.kind == KIND_COUNT || !json_is_string(json_object_get(object, "name")))
+        return fail(parser, "entry %zu of \"functions\" has no name or no known kind", index);
+    struct profile_row *row = profile_row(parser->profile, &key);
+    if (!row || parser->profile->rows.count == index)
+        return fail(parser, "entry %zu of \"functions\" repeats an earlier one", index);
+    if (!read_fields(parser, object, row, profile_row_fields, "functions"))
+        return false;
+    if (row->completed)
+        profile_row_add_extremes(row, values_number(object, "min_ns"), values_number(object, "max_ns"));
+    json_t *item;
+    json_array_foreach(json_object_get(object, "histogram"), index, item) {
+        const json_t *value = json_array_get(item, 0), *count = json_array_get(item, 1);
+        if (!is_count(value) || !is_count(count))
+            return fail(parser, "the histogram of \"%s\" is damaged", key.name);
+        histogram_add(&row->histogram, (uint64_t)json_integer_value(value), (uint64_t)json_integer_value(count));
+    }
+    json_array_foreach(json_object_get(object, "by_args"), index, item)
+        profile_row_add_group(row, item);
+    return read_counters(parser, object, &row->counters);
+}
+
+static bool read_node(struct parser *parser, json_t *object)
+{
+    struct profile_node *node = ARRAY_APPEND(&parser->profile->nodes);
+    size_t id = parser->profile->nodes.count;
+    if (!node || values_number(object, "id") != id || values_number(object, "parent") >= id ||
+        !is_count(json_object_get(object, "function")))
+        return fail(parser, "entry %zu of \"tree\" has a wrong id, parent or function", id);
+    *node = (struct profile_node){
+        .parent = values_number(object, "parent"),
+        .row = values_number(object, "function"),
+        .process = values_number(object, "process"),
+        .thread = json_integer_value(json_object_get(object, "thread")),
+        .folded = json_is_true(json_object_get(object, "folded")),
+    };
+    return read_fields(parser, object, node, profile_node_fields, "tree") &&
+           read_counters(parser, object, &node->counters);
+}
+
+static bool read_list(struct parser *parser, bool (*read_item)(struct parser *parser, json_t *item))
+{
+    if (!expect(parser, '['))
+        return false;
+    if (accept(parser, ']'))
+        return true;
+    do {
+        json_t *item = parse_value(parser);
+        bool read = item && read_item(parser, item);
+        json_decref(item);
+        if (!read)
+            return false;
+    } while (accept(parser, ','));
+    return expect(parser, ']');
+}
+
+/* Puts `value` in place of the empty member of the same name and type. Other members are a later release's. */
+static bool replace_part(struct parser *parser, json_t *parts, const char *key, json_t *value)
+{
+    const json_t *empty = json_object_get(parts, key);
+    if (empty && json_typeof(empty) != json_typeof(value))
+        return fail(parser, "\"%s\" has the wrong type", key);
+    return !empty || json_object_set(parts, key, value) == 0;
+}
+
+static bool read_summary(struct parser *parser, const char *key, json_t *value)
+{
+    if (strcmp(key, "format") == 0) {
+        parser->has_format = json_is_string(value) && strcmp(json_string_value(value), "libprof") == 0;
+        return parser->has_format || fail(parser, "not a libprof report");
+    }
+    if (strcmp(key, "version") == 0) {
+        json_int_t version = json_integer_value(value);
+        parser->has_version = version > 0;
+        return version <= PROFILE_VERSION ||
+               fail(parser, "report version %lld is newer than this libprof reads (%d); upgrade libprof", version,
+                    PROFILE_VERSION);
+    }
+    if (strcmp(key, "coverage") != 0 || !json_is_object(value))
+        return replace_part(parser, parser->profile->summary, key, value);
+    json_t *list;
+    json_object_foreach(value, key, list) {
+        if (!replace_part(parser, profile_part(parser->profile, "coverage"), key, list))
+            return false;
+    }
+    return true;
+}
+
+static bool read_member(struct parser *parser, const char *key)
+{
+    if (strcmp(key, "functions") == 0)
+        return parser->has_rows = read_list(parser, read_row);
+    if (strcmp(key, "tree") == 0)
+        return parser->has_nodes = read_list(parser, read_node);
+    json_t *value = parse_value(parser);
+    bool read = value && read_summary(parser, key, value);
+    json_decref(value);
+    return read;
+}
+
+static bool read_members(struct parser *parser)
+{
+    bool read;
+    do {
+        json_t *key = parse_value(parser);
+        read = json_is_string(key) ? expect(parser, ':') && read_member(parser, json_string_value(key))
+                                   : fail_syntax(parser, "expected a key");
+        json_decref(key);
+    } while (read && accept(parser, ','));
+    if (!read || !expect(parser, '}'))
+        return false;
+    skip_space(parser);
+    return parser->next == parser->end || fail_syntax(parser, "more follows the report; keep one report in a file");
+}
+
+static bool check_references(struct parser *parser)
+{
+    const struct profile *profile = parser->profile;
+    const json_t *processes = profile_part(profile, "processes");
+    if (!parser->has_format)
+        return fail(parser, "not a libprof report");
+    if (!parser->has_version || !parser->has_rows || !parser->has_nodes || json_array_size(processes) == 0)
+        return fail(parser, "the report lacks one of \"version\", \"processes\", \"functions\" and \"tree\"");
+    for (size_t i = 0; i < json_array_size(processes); i++) {
+        if (!*values_string(json_array_get(processes, i), "id"))
+            return fail(parser, "entry %zu of \"processes\" has no id", i);
+    }
+    for (size_t i = 0; i < profile->nodes.count; i++) {
+        const struct profile_node *node = &profile->nodes.items[i];
+        if (node->row >= profile->rows.count || node->process >= json_array_size(processes))
+            return fail(parser, "entry %zu of \"tree\" names a function or process that is not there", i + 1);
+    }
+    return true;
+}
+
+/* report_warnings() put these first, and will again. */
+static void drop_pattern_warnings(struct profile *profile)
+{
+    json_t *warnings = profile_part(profile, "warnings"), *pattern;
+    size_t index;
+    json_array_foreach(profile_part(profile, "patterns"), index, pattern) {
+        if (json_equal(json_object_get(pattern, "message"), json_array_get(warnings, 0)))
+            json_array_remove(warnings, 0);
+    }
+}
+
+int report_read_json(struct profile *profile, const char *text, size_t size, char error[PROFILE_ERROR_SIZE])
+{
+    static const char byte_order_mark[] = "\xEF\xBB\xBF", name[] = "\"libprof\"";
+    struct parser parser = {.profile = profile, .start = text, .next = text, .end = text + size, .error = error};
+    unsigned failures = memory_failures();
+    error[0] = '\0';
+    if (size >= 3 && memcmp(text, byte_order_mark, 3) == 0)
+        parser.next += 3;
+    /* The search spares a parse of some other tool's huge trace. */
+    bool read =
+        accept(&parser, '{') && memmem(text, size, name, sizeof name - 1)
+            ? read_members(&parser) && check_references(&parser)
+            : fail(&parser, "%s", size ? "not a libprof report (JSON in UTF-8) or capture" : "the file is empty");
+    if (read) {
+        drop_pattern_warnings(profile);
+        profile_name_overloads(profile);
+    }
+    if (memory_failures() != failures) {
+        snprintf(error, PROFILE_ERROR_SIZE, "out of memory");
+        return -ENOMEM;
+    }
+    return read ? 0 : -EINVAL;
+}

@@ -1,0 +1,165 @@
+#include "report/merge.h"
+
+#include "report/json_values.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+void merge_init(struct merge *merge)
+{
+    profile_init(&merge->sum);
+    merge->seen = json_object();
+}
+
+void merge_free(struct merge *merge)
+{
+    profile_free(&merge->sum);
+    json_decref(merge->seen);
+}
+
+static bool was_seen(struct merge *merge, const char *list, const json_t *value, bool remember)
+{
+    char *text = json_dumps(value, JSON_ENCODE_ANY | JSON_COMPACT | JSON_SORT_KEYS);
+    char *identity = text ? memory_format("%s %s", list, text) : NULL;
+    bool seen = identity && json_object_get(merge->seen, identity);
+    if (identity && remember)
+        json_object_set_new(merge->seen, identity, json_true());
+    memory_free(identity);
+    memory_free(text);
+    return seen;
+}
+
+static void merge_distinct(struct merge *merge, const struct profile *addend, const char *list)
+{
+    size_t index;
+    json_t *item;
+    json_array_foreach(profile_part(addend, list), index, item) {
+        if (!was_seen(merge, list, item, true))
+            json_array_append(profile_part(&merge->sum, list), item);
+    }
+}
+
+/* Processes of one job mostly wrap the same functions, so the largest count says more than the sum would. */
+static void merge_pattern(json_t *known, const json_t *pattern)
+{
+    if (values_number(pattern, "wrapped") > values_number(known, "wrapped"))
+        values_set_number(known, "wrapped", values_number(pattern, "wrapped"));
+    if (!json_object_get(pattern, "message"))
+        json_object_del(known, "message");
+}
+
+/* A collector that worked in any process is active. Its failures elsewhere remain in the warnings. */
+static void merge_collector(json_t *known, const json_t *collector)
+{
+    if (strcmp(values_string(collector, "state"), "active") == 0) {
+        json_object_set_new(known, "state", json_string("active"));
+        json_object_del(known, "reason");
+    }
+    json_t *missing = json_deep_copy(collector);
+    json_object_del(missing, "reason");
+    values_add_numbers(json_object_get(known, "counts"), json_object_get(collector, "counts"));
+    json_object_update_missing(known, missing);
+    json_decref(missing);
+}
+
+static void merge_named(struct profile *sum, const struct profile *addend, const char *list, const char *key,
+                        void (*combine)(json_t *known, const json_t *item))
+{
+    size_t index;
+    json_t *item;
+    json_array_foreach(profile_part(addend, list), index, item) {
+        json_t *known = values_find(profile_part(sum, list), key, values_string(item, key));
+        if (known)
+            combine(known, item);
+        else
+            json_array_append_new(profile_part(sum, list), json_deep_copy(item));
+    }
+}
+
+static void merge_row(const struct profile *sum, struct profile_row *into, const struct profile_row *row)
+{
+    for (const struct profile_field *field = profile_row_fields; field->key; field++)
+        *profile_field_in(into, field) += *profile_field_in(row, field);
+    profile_row_add_extremes(into, row->min_ns, row->max_ns);
+    for (size_t i = 0; i < row->histogram.buckets.count; i++)
+        histogram_add(&into->histogram, row->histogram.buckets.items[i].value_ns,
+                      row->histogram.buckets.items[i].count);
+    const char *key;
+    json_t *value;
+    json_object_foreach(row->counters, key, value)
+        profile_add_counter(sum, &into->counters, key, (uint64_t)json_integer_value(value));
+    json_object_foreach(row->by_args, key, value)
+        profile_row_add_group(into, value);
+}
+
+static void merge_measurements(struct profile *sum, const struct profile *addend, size_t first_process)
+{
+    size_t *row_in_sum = memory_alloc((addend->rows.count + 1) * sizeof *row_in_sum);
+    bool complete = row_in_sum != NULL;
+    for (size_t i = 0; complete && i < addend->rows.count; i++) {
+        struct profile_row *row = profile_row(sum, &addend->rows.items[i].key);
+        complete = row != NULL;
+        if (complete) {
+            row_in_sum[i] = (size_t)(row - sum->rows.items);
+            merge_row(sum, row, &addend->rows.items[i]);
+        }
+    }
+    size_t first_node = sum->nodes.count;
+    for (size_t i = 0; complete && i < addend->nodes.count; i++) {
+        struct profile_node *node = ARRAY_APPEND(&sum->nodes);
+        if (!node)
+            break;
+        *node = addend->nodes.items[i];
+        node->parent += node->parent ? first_node : 0;
+        node->row = row_in_sum[node->row];
+        node->process += first_process;
+        json_incref(node->counters);
+    }
+    memory_free(row_in_sum);
+}
+
+/* Warnings often end in a count, and two processes that lost the same number must not read as one. */
+static void merge_warnings(struct merge *merge, const struct profile *addend)
+{
+    json_t *warnings = profile_part(&merge->sum, "warnings"), *warning;
+    size_t index;
+    json_array_foreach(profile_part(addend, "warnings"), index, warning) {
+        const char *text = json_is_string(warning) ? json_string_value(warning) : "";
+        const char *colon = strrchr(text, ':');
+        bool counted = colon && colon[1] == ' ' && colon[2] && strspn(colon + 2, "0123456789") == strlen(colon + 2);
+        char *identity = memory_format("warning %.*s", counted ? (int)(colon - text) : (int)strlen(text), text);
+        size_t place = identity ? values_number(merge->seen, identity) : 0;
+        if (!place && identity && json_array_append(warnings, warning) == 0) {
+            values_set_number(merge->seen, identity, json_array_size(warnings));
+        } else if (place && counted) {
+            const char *known = strrchr(json_string_value(json_array_get(warnings, place - 1)) ?: "", ':');
+            unsigned long long total = strtoull(colon + 1, NULL, 10) + (known ? strtoull(known + 1, NULL, 10) : 0);
+            json_array_set_new(warnings, place - 1, json_sprintf("%.*s: %llu", (int)(colon - text), text, total));
+        }
+        memory_free(identity);
+    }
+}
+
+enum merge_result merge_add(struct merge *merge, const struct profile *addend)
+{
+    struct profile *sum = &merge->sum;
+    json_t *processes = profile_part(addend, "processes"), *process;
+    size_t index, repeated = 0;
+    json_array_foreach(processes, index, process)
+        repeated += was_seen(merge, "processes", json_object_get(process, "id"), false);
+    if (repeated)
+        return repeated == json_array_size(processes) ? MERGE_REPEATED : MERGE_OVERLAPS;
+    json_array_foreach(processes, index, process)
+        was_seen(merge, "processes", json_object_get(process, "id"), true);
+
+    json_object_update_missing(profile_part(sum, "metrics"), profile_part(addend, "metrics"));
+    merge_measurements(sum, addend, json_array_size(profile_part(sum, "processes")));
+    json_array_extend(profile_part(sum, "processes"), processes);
+    merge_named(sum, addend, "patterns", "pattern", merge_pattern);
+    merge_named(sum, addend, "collectors", "name", merge_collector);
+    merge_distinct(merge, addend, "skipped");
+    merge_distinct(merge, addend, "untimed");
+    merge_distinct(merge, addend, "late");
+    merge_warnings(merge, addend);
+    return MERGE_ADDED;
+}

@@ -1,0 +1,23 @@
+/* Adds profiles together. */
+#ifndef LIBPROF_MERGE_H
+#define LIBPROF_MERGE_H
+
+#include "report/profile.h"
+
+struct merge {
+    struct profile sum;
+    json_t *seen; /* a set of the process ids, skipped functions and warnings in `sum` */
+};
+
+enum merge_result {
+    MERGE_ADDED,
+    MERGE_REPEATED, /* every process is in the sum already, so nothing was added */
+    MERGE_OVERLAPS, /* some are; rows cannot be taken apart by process, so nothing was added */
+};
+
+void merge_init(struct merge *merge);
+/* A failed allocation shows in memory_failures(). Call profile_name_overloads() on the sum after the last. */
+enum merge_result merge_add(struct merge *merge, const struct profile *addend);
+void merge_free(struct merge *merge);
+
+#endif

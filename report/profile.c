@@ -1,0 +1,181 @@
+#include "report/profile.h"
+
+#include "report/json_values.h"
+
+#include <string.h>
+
+const char *const profile_kind_names[KIND_COUNT] = {"function", "range", "launch", "kernel", "copy"};
+
+const struct profile_field profile_row_fields[] = {
+    {"calls", offsetof(struct profile_row, calls), true},
+    {"completed", offsetof(struct profile_row, completed), true},
+    {"untimed", offsetof(struct profile_row, untimed), false},
+    {"resumed", offsetof(struct profile_row, resumed), false},
+    {"total_ns", offsetof(struct profile_row, total_ns), true},
+    {"self_ns", offsetof(struct profile_row, self_ns), true},
+    {"gpu_ns", offsetof(struct profile_row, gpu_ns), false},
+    {"detached_ns", offsetof(struct profile_row, detached_ns), false},
+    {"overhead_ns", offsetof(struct profile_row, overhead_ns), false},
+    {NULL, 0, false},
+};
+
+const struct profile_field profile_node_fields[] = {
+    {"calls", offsetof(struct profile_node, calls), true},
+    {"total_ns", offsetof(struct profile_node, total_ns), true},
+    {"self_ns", offsetof(struct profile_node, self_ns), true},
+    {"gpu_ns", offsetof(struct profile_node, gpu_ns), false},
+    {NULL, 0, false},
+};
+
+void profile_set_up(void)
+{
+    json_set_alloc_funcs(memory_alloc, memory_free);
+    /* Left to itself, jansson opens /dev/urandom through libc. An address is random enough. */
+    json_object_seed((uintptr_t)profile_kind_names >> 12 | 1);
+}
+
+void profile_init(struct profile *profile)
+{
+    *profile = (struct profile){
+        .summary = json_pack("{s[] s{} s{s[] s[] s[] s[]} s[] s[]}", "processes", "metrics", "coverage", "patterns",
+                             "skipped", "untimed", "late", "collectors", "warnings"),
+        .row_index = json_object(),
+    };
+}
+
+void profile_row_free(struct profile_row *row)
+{
+    memory_free((char *)row->key.name);
+    memory_free(row->histogram.buckets.items);
+    json_decref(row->counters);
+    json_decref(row->by_args);
+}
+
+void profile_free(struct profile *profile)
+{
+    for (size_t i = 0; i < profile->rows.count; i++)
+        profile_row_free(&profile->rows.items[i]);
+    for (size_t i = 0; i < profile->nodes.count; i++)
+        json_decref(profile->nodes.items[i].counters);
+    memory_free(profile->rows.items);
+    memory_free(profile->nodes.items);
+    json_decref(profile->summary);
+    json_decref(profile->row_index);
+    *profile = (struct profile){0};
+}
+
+json_t *profile_part(const struct profile *profile, const char *name)
+{
+    json_t *part = json_object_get(json_object_get(profile->summary, "coverage"), name);
+    return part ? part : json_object_get(profile->summary, name);
+}
+
+void profile_warn(struct profile *profile, const char *text)
+{
+    if (text)
+        json_array_append_new(profile_part(profile, "warnings"), values_text(text));
+}
+
+/* The lengths keep two keys apart whatever their strings hold. */
+static char *identity_of(const struct row_key *key, const char *name)
+{
+    return memory_format("%d %zu %zu %s%s%s", key->kind, strlen(key->device), strlen(key->object), key->device,
+                         key->object, name);
+}
+
+static struct profile_row *add_row(struct profile *profile, const struct row_key *key)
+{
+    char *texts = memory_format("%s%c%s%c%s%c%s", key->name, 0, key->signature, 0, key->object, 0, key->device);
+    struct profile_row *row = texts ? ARRAY_APPEND(&profile->rows) : NULL;
+    if (!row) {
+        memory_free(texts);
+        return NULL;
+    }
+    row->key.kind = key->kind;
+    row->key.name = texts;
+    row->key.signature = strchr(row->key.name, 0) + 1;
+    row->key.object = strchr(row->key.signature, 0) + 1;
+    row->key.device = strchr(row->key.object, 0) + 1;
+    row->min_ns = UINT64_MAX;
+    return row;
+}
+
+struct profile_row *profile_row(struct profile *profile, const struct row_key *key)
+{
+    char *identity = identity_of(key, *key->signature ? key->signature : key->name);
+    if (!identity)
+        return NULL;
+    json_t *index = json_object_get(profile->row_index, identity);
+    struct profile_row *row = index ? &profile->rows.items[json_integer_value(index)] : add_row(profile, key);
+    if (row && !index)
+        json_object_set_new_nocheck(profile->row_index, identity, json_integer(row - profile->rows.items));
+    memory_free(identity);
+    return row;
+}
+
+void profile_row_add_extremes(struct profile_row *row, uint64_t min_ns, uint64_t max_ns)
+{
+    if (min_ns < row->min_ns)
+        row->min_ns = min_ns;
+    if (max_ns > row->max_ns)
+        row->max_ns = max_ns;
+}
+
+void profile_row_add_group(struct profile_row *row, const json_t *group)
+{
+    char *identity = json_dumps(json_object_get(group, "args"), JSON_COMPACT);
+    if (!identity)
+        return;
+    if (!row->by_args)
+        row->by_args = json_object();
+    json_t *known = json_object_get(row->by_args, identity);
+    if (known)
+        values_add_numbers(known, group);
+    else
+        json_object_set_new(row->by_args, identity, json_deep_copy(group));
+    memory_free(identity);
+}
+
+void profile_add_counter(const struct profile *profile, json_t **counters, const char *metric, uint64_t value)
+{
+    if (!*counters)
+        *counters = json_object();
+    uint64_t known = values_number(*counters, metric);
+    if (strcmp(values_string(json_object_get(profile_part(profile, "metrics"), metric), "combine"), "max") != 0)
+        value += known;
+    else if (known > value)
+        value = known;
+    values_set_number(*counters, metric, value);
+}
+
+void profile_name_overloads(struct profile *profile)
+{
+    json_t *first_by_name = json_object();
+    for (size_t i = 0; i < profile->rows.count; i++) {
+        struct profile_row *row = &profile->rows.items[i];
+        char *identity = identity_of(&row->key, row->key.name);
+        json_t *first = identity ? json_object_get(first_by_name, identity) : NULL;
+        if (first)
+            row->overloaded = profile->rows.items[json_integer_value(first)].overloaded = true;
+        else if (identity)
+            json_object_set_new_nocheck(first_by_name, identity, json_integer((json_int_t)i));
+        memory_free(identity);
+    }
+    json_decref(first_by_name);
+}
+
+const char *profile_row_name(const struct profile_row *row)
+{
+    return row->overloaded && *row->key.signature ? row->key.signature : row->key.name;
+}
+
+uint64_t profile_row_percentile(const struct profile_row *row, unsigned percent)
+{
+    uint64_t value = histogram_percentile(&row->histogram, percent);
+    return value < row->min_ns ? row->min_ns : value > row->max_ns ? row->max_ns : value;
+}
+
+bool profile_row_is_distorted(const struct profile_row *row)
+{
+    return row->overhead_ns > row->self_ns / 10;
+}

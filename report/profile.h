@@ -1,0 +1,98 @@
+/* The profile: what a capture or a report holds, and what every format is a view of. docs/report.md gives the meaning
+ * of each field. The two lists that grow large are structs; the rest is kept as the JSON that the report stores.
+ *
+ * Nothing here is thread-safe. Functions that allocate survive a failure, which shows in memory_failures(). */
+#ifndef LIBPROF_PROFILE_H
+#define LIBPROF_PROFILE_H
+
+#include "report/capture_layout.h"
+#include "report/histogram.h"
+
+#include <jansson.h>
+
+enum { PROFILE_VERSION = 1, PROFILE_ERROR_SIZE = 256 };
+
+/* What tells rows apart. Strings are valid UTF-8. */
+struct row_key {
+    const char *name;      /* with no parameter list */
+    const char *signature; /* empty unless the name is a C++ one */
+    const char *object;
+    const char *device;
+    enum capture_kind kind;
+};
+
+struct profile_row {
+    struct row_key key;
+    uint64_t calls, completed, untimed, resumed;
+    uint64_t total_ns, self_ns, gpu_ns, overhead_ns, detached_ns;
+    uint64_t min_ns, max_ns; /* of completed calls */
+    struct histogram histogram;
+    json_t *counters; /* metric name to value; may be NULL */
+    json_t *by_args;  /* the arguments as compact JSON to their group; may be NULL */
+    bool overloaded;  /* another row has the same name, so this one goes by its signature */
+};
+
+struct profile_node {
+    size_t parent; /* an id, which is an index plus one; zero for a root. Always less than the node's own id */
+    size_t row;
+    size_t process;
+    json_int_t thread;
+    bool folded;
+    uint64_t calls, total_ns, self_ns, gpu_ns;
+    json_t *counters;
+};
+
+struct profile {
+    json_t *summary; /* processes, metrics, coverage, collectors and warnings */
+    json_t *row_index;
+    ARRAY_OF(struct profile_row) rows;
+    ARRAY_OF(struct profile_node) nodes;
+};
+
+/* A number that is stored under `key`, and summed in a merge. */
+struct profile_field {
+    const char *key;
+    size_t offset;
+    bool always; /* otherwise stored only when it is not zero */
+};
+
+/* Each list ends with a NULL key. */
+extern const struct profile_field profile_row_fields[], profile_node_fields[];
+extern const char *const profile_kind_names[KIND_COUNT];
+
+static inline uint64_t *profile_field_in(const void *row_or_node, const struct profile_field *field)
+{
+    return (uint64_t *)((uintptr_t)row_or_node + field->offset);
+}
+
+static inline bool profile_kind_is_gpu(enum capture_kind kind)
+{
+    return kind == KIND_KERNEL || kind == KIND_COPY;
+}
+
+/* Routes jansson's allocations through memory.h. Call it once, before anything else here. */
+void profile_set_up(void);
+void profile_init(struct profile *profile);
+void profile_free(struct profile *profile);
+
+/* Returns "processes", "metrics", "collectors" or "warnings", or a list in the coverage. */
+json_t *profile_part(const struct profile *profile, const char *name);
+void profile_warn(struct profile *profile, const char *text);
+
+/* Returns the row for `key`, adding it on first use; NULL without memory. Adding a row moves the others. */
+struct profile_row *profile_row(struct profile *profile, const struct row_key *key);
+void profile_row_free(struct profile_row *row);
+void profile_row_add_extremes(struct profile_row *row, uint64_t min_ns, uint64_t max_ns);
+/* Adds `group`, an object of "args" and numbers, to the row's group with the same arguments. */
+void profile_row_add_group(struct profile_row *row, const json_t *group);
+/* Combines a value with the one in `*counters`, in the way that the metric declares. */
+void profile_add_counter(const struct profile *profile, json_t **counters, const char *metric, uint64_t value);
+
+/* Sets each row's `overloaded`. Call it once the rows are complete. */
+void profile_name_overloads(struct profile *profile);
+const char *profile_row_name(const struct profile_row *row);
+uint64_t profile_row_percentile(const struct profile_row *row, unsigned percent);
+/* Whether libprof's own cost is more than a tenth of the row's self time. */
+bool profile_row_is_distorted(const struct profile_row *row);
+
+#endif

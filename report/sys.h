@@ -1,0 +1,38 @@
+/* System calls for code that runs inside the profiled program. libc's wrappers will not do there: they are
+ * cancellation points, and other preloaded tools replace them with code that takes locks. */
+#ifndef LIBPROF_SYS_H
+#define LIBPROF_SYS_H
+
+#include <errno.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* Returns the call's result, or a negative errno. */
+#define SYS(name, ...) sys_result(syscall(SYS_##name, ##__VA_ARGS__))
+
+static inline long sys_result(long result)
+{
+    return result == -1 ? -errno : result;
+}
+
+/* Each returns a negative errno on failure. Descriptors are close-on-exec, and opening a FIFO does not wait. */
+int sys_open(const char *path, int flags, unsigned mode);
+int sys_stat(const char *path, struct stat *status, int flags);
+int sys_remove(const char *path);
+/* Writes all of `data`. A SIGPIPE or SIGXFSZ that this raises is discarded, provided that it is blocked. */
+int sys_write_all(int fd, const void *data, size_t size);
+/* Reads until `size` bytes or the end of the file, and returns how many. */
+long sys_read_all(int fd, void *data, size_t size);
+/* Reads the start of a file as a terminated string, and returns its length. */
+long sys_read_text(const char *path, char *text, size_t size);
+
+/* Returns zeroed private pages, or NULL. */
+void *sys_map_memory(size_t size);
+uint64_t sys_clock_ns(int clock);
+/* The English text for a negative errno. Loads no message catalogue, so it never allocates. */
+const char *sys_error_text(long error);
+
+#endif
