@@ -9,13 +9,20 @@ header_folder = $(firstword $(foreach root,$(CUDA_FOLDERS),\
 CUDA_INCLUDES = $(addprefix -isystem ,$(filter-out /usr/include,$(sort \
     $(foreach header,cupti_activity.h cuda.h crt/host_defines.h nvtx3/nvToolsExt.h,$(call header_folder,$(header))))))
 
-ZYDIS = $(shell $(CC) -print-file-name=libZydis.so)
+# Debian's packages, unpacked by `make gpu-bundle` for a machine that cannot install them.
+BUNDLE := $(wildcard .deps/bundle/usr)
+BUNDLE_FLAGS := $(if $(BUNDLE),-isystem $(BUNDLE)/include -isystem $(BUNDLE)/include/x86_64-linux-gnu \
+    -L$(BUNDLE)/lib/x86_64-linux-gnu)
+
+ZYDIS := $(firstword $(wildcard $(BUNDLE:%=%/lib/x86_64-linux-gnu/libZydis.so)) \
+    $(shell $(CC) -print-file-name=libZydis.so 2>/dev/null))
 ZYDIS_SONAME := $(shell objdump -p $(ZYDIS) 2>/dev/null | sed -n 's/ *SONAME *//p')
 
-LANGUAGE = -std=gnu11 -D_GNU_SOURCE -I. $(CUDA_INCLUDES) \
+LANGUAGE = -std=gnu11 -D_GNU_SOURCE -I. $(CUDA_INCLUDES) $(filter-out -L%,$(BUNDLE_FLAGS)) \
     -DZYDIS_SONAME='"$(ZYDIS_SONAME)"' -DLIBPROF_VERSION='"$(VERSION)"'
 WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wno-format-truncation
-COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -fPIC -fvisibility=hidden -ffunction-sections -MMD
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD \
+    -fPIC -fvisibility=hidden -ftls-model=initial-exec -ffunction-sections
 
 VIEW_SOURCES := $(addprefix report/,formats.c format_table.c format_tree.c notes.c terminal.c merge.c json_read.c)
 LIBRARY_SOURCES := $(sort $(shell find preload collectors -name '*.[cS]') \
@@ -28,15 +35,15 @@ HOOK_SOURCES := collectors/timer.c $(addprefix preload/,isolation.c frames.c cal
 HOOK_FLAGS := -mgeneral-regs-only -fno-builtin -fno-stack-protector -fcf-protection=none
 
 objects = $(patsubst %,$(BUILD)/objects/%.o,$(1))
-LINK_LIBRARY = $(CC) $(LDFLAGS) -shared -Wl,-z,now,-z,nodelete,-z,defs,--gc-sections,--exclude-libs,ALL \
+LINK_LIBRARY = $(CC) $(LDFLAGS) $(BUNDLE_FLAGS) -shared -Wl,-z,now,-z,nodelete,-z,defs,--gc-sections,--exclude-libs,ALL \
     -Wl,--wrap=stdin,--version-script=preload/exports.map,--enable-new-dtags,-rpath,'$$ORIGIN' \
     -o $@ $(filter %.o,$^) -l:libjansson.a -l:libiberty.a -ldl -pthread
 
-.PHONY: all packages-present demo test lint bench fuzz gpu-check gpu-bundle clean
+.PHONY: all packages-present demo test lint lint-ready bench fuzz gpu-check gpu-bundle clean
 all: $(BUILD)/libprof.so $(BUILD)/libprof $(BUILD)/include/libprof.h
 
 packages-present:
-	@scripts/check-packages $(CC) $(CUDA_INCLUDES)
+	@scripts/check-packages $(CC) $(LANGUAGE)
 
 $(BUILD)/objects/%.o: % Makefile | packages-present
 	@mkdir -p $(@D)
@@ -51,10 +58,42 @@ $(BUILD)/libprof.so: $(call objects,$(LIBRARY_SOURCES)) preload/exports.map
 
 $(BUILD)/libprof: $(call objects,$(COMMAND_SOURCES))
 	@echo "link    $@"
-	@$(CC) $(LDFLAGS) -o $@ $^ -l:libjansson.a
+	@$(CC) $(LDFLAGS) $(BUNDLE_FLAGS) -o $@ $^ -l:libjansson.a
 
 $(BUILD)/include/libprof.h: preload/marks/libprof.h
 	@install -D -m 644 $< $@
+
+# Each sets up first, and then starts make again, which only then can find the packages.
+demo:
+	@scripts/setup demo
+	@$(MAKE) --no-print-directory -s -j$$(nproc) all
+	@scripts/demo $(BUILD)
+
+test:
+	@scripts/setup test
+	@$(MAKE) --no-print-directory -s -j$$(nproc) test-programs
+	BUILD=$(BUILD) .deps/venv/bin/pytest -n auto $(TESTS)
+
+lint:
+	@scripts/setup test
+	@$(MAKE) --no-print-directory -s lint-ready
+
+lint-ready: $(BUILD)/tests/callback_names.inc
+	@scripts/lint $(LANGUAGE) $(WARNINGS) -I$(BUILD)/tests -Ipreload/marks
+
+bench: all $(BUILD)/bench
+	@scripts/bench.py $(BUILD)
+
+$(BUILD)/bench: scripts/bench.c $(BUILD)/include/libprof.h
+	@$(CC) $(LANGUAGE) $(WARNINGS) -O2 -I$(BUILD)/include -o $@ $<
+
+gpu-bundle:
+	@scripts/gpu-bundle
+
+gpu-check: all $(BUILD)/tests/recorder.so
+	@scripts/gpu_check.py $(BUILD)
+
+include tests/tests.mk
 
 clean:
 	rm -rf $(BUILD)

@@ -170,12 +170,12 @@ void counters_start(struct thread *thread, struct frame *frame)
     frame->stored.writer_flags = frame->node->tally->site->delicate
                                      ? INSIDE_DELICATE_CALL
                                      : frame[-1].stored.writer_flags & INSIDE_DELICATE_CALL;
-    isolate(start, &(struct measurement){thread, frame});
+    isolate_each_call(start, &(struct measurement){thread, frame});
 }
 
 void counters_stop(struct thread *thread, struct frame *frame)
 {
-    if (isolate(stop, &(struct measurement){thread, frame}) != 0)
+    if (isolate_each_call(stop, &(struct measurement){thread, frame}) != 0)
         capture_count_loss(LOSS_COUNTERS);
 }
 

@@ -1,6 +1,9 @@
 #include "preload/isolation.h"
 
+#include "collectors/timer.h"
 #include "preload/hooks/x86_64/machine.h"
+#include "preload/process.h"
+#include "preload/thread.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -53,7 +56,7 @@ static void run_job(void *context)
 
 #define SIGNAL_BIT(number) (1ULL << ((number)-1))
 
-int isolate(void (*work)(void *context), void *context)
+int isolate_each_call(void (*work)(void *context), void *context)
 {
     if (this_thread.busy == ISOLATED) {
         work(context);
@@ -75,4 +78,20 @@ int isolate(void (*work)(void *context), void *context)
     if (masked)
         machine_syscall(SYS_rt_sigprocmask, SIG_SETMASK, (long)&before, 0, sizeof before, 0, 0);
     return stack ? 0 : -ENOMEM;
+}
+
+static struct tally *open_tally(void)
+{
+    const struct thread *thread = this_thread.epoch == process_page.epoch ? this_thread.thread : NULL;
+    return thread && thread->top != thread->frames ? thread->top->node->tally : NULL;
+}
+
+int isolate(void (*work)(void *context), void *context)
+{
+    struct tally *charged = this_thread.busy == ISOLATED ? NULL : open_tally();
+    uint64_t start = charged ? timer_ticks() : 0;
+    int error = isolate_each_call(work, context);
+    if (charged && charged == open_tally())
+        charged->stored.setup_ticks += timer_ticks() - start;
+    return error;
 }

@@ -32,7 +32,11 @@ struct this_thread {
 extern __thread struct this_thread this_thread HIDDEN __attribute__((tls_model("initial-exec")));
 
 /* Runs `work` on a large private stack, with signals blocked, errno and all vector and floating-point state saved, and
- * wrapped functions ignored. Callable from anywhere. Returns 0, or -ENOMEM without having run it. */
+ * wrapped functions ignored. Callable from anywhere. Returns 0, or -ENOMEM without having run it.
+ * The time that it takes is noted as overhead of the thread's open frame. */
 int isolate(void (*work)(void *context), void *context);
+
+/* The same for work that is part of every call, and so of the measured cost per call already. */
+int isolate_each_call(void (*work)(void *context), void *context);
 
 #endif

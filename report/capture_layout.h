@@ -149,6 +149,7 @@ struct capture_tally {
     uint64_t min_ticks;
     uint64_t max_ticks;
     uint64_t resumed; /* calls that returned after they had left the thread's stack of frames */
+    uint64_t setup_ticks; /* of its self time, what libprof spent on new paths, new libraries and flushes */
 };
 
 /* Octave 0 holds the values 0 to 15, and octave n the values from 2^(n+3), in 16 equal steps. */

@@ -234,6 +234,7 @@ static bool read_tally(struct reader *reader, const void *record, size_t size)
     struct profile_row *row = row_of(reader, function);
     add_total(reader, function, duration_ns(reader, function, stored.outermost_ticks));
     row->resumed += stored.resumed;
+    row->overhead_ns += ticks_to_ns(reader, stored.setup_ticks);
     if (stored.min_ticks <= stored.max_ticks)
         profile_row_add_extremes(row, duration_ns(reader, function, stored.min_ticks),
                                  duration_ns(reader, function, stored.max_ticks));

@@ -32,6 +32,8 @@ void notes_print_process(const struct terminal *terminal, const json_t *process)
         size_t used = strlen(command);
         snprintf(command + used, sizeof command - used, "%s%s", index ? " " : "", json_string_value(argument) ?: "");
     }
+    for (char *end = command; (end = strchr(end, '\n'));)
+        *end = ' ';
     if (strlen(command) > COMMAND_COLUMNS) {
         size_t end = COMMAND_COLUMNS - 3;
         while (end > 0 && (command[end] & 0xC0) == 0x80)

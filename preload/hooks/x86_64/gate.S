@@ -1,21 +1,30 @@
 #include "preload/hooks/x86_64/gate.h"
 
-/* Callers built with -fipa-ra keep values in any register that the callee is known to leave alone. */
+/* Callers built with -fipa-ra keep values in any register that the callee is known to leave alone, and
+ * hand-written assembly passes values in the flags. lahf and sahf take a cycle each, where popf takes twenty. */
 .macro save_registers
     .irp register, rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11
     push %\register
     .cfi_adjust_cfa_offset 8
     .endr
+    lahf
+    seto %al
+    push %rax
+    .cfi_adjust_cfa_offset 8
 .endm
 
 .macro restore_registers
+    pop %rax
+    .cfi_adjust_cfa_offset -8
+    add $0x7F, %al /* overflows if it was 1 */
+    sahf
     .irp register, r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax
     pop %\register
     .cfi_adjust_cfa_offset -8
     .endr
 .endm
 
-#define SAVED 72
+#define SAVED 80
 
 .macro function name
     .globl \name
@@ -46,14 +55,15 @@ function gate_enter
     call gate_on_entry
     mov %rax, SAVED(%rsp)
     test %rax, %rax
-    restore_registers
     jz 1f
     .cfi_remember_state
+    restore_registers
     lea 24(%rsp), %rsp
     .cfi_def_cfa_offset 0
     jmp *-24(%rsp)
     .cfi_restore_state
-1:  lea 16(%rsp), %rsp
+1:  restore_registers
+    lea 16(%rsp), %rsp
     .cfi_def_cfa_offset 8
     jmp *-8(%rsp)
 end gate_enter

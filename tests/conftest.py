@@ -1,0 +1,51 @@
+import functools
+import itertools
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from harness import BUILD, TESTS, Profiled, compile_with, preloaded, run
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=25)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def program(tmp_path_factory):
+    """Builds a file of tests/programs, once for each set of flags."""
+    includes = (BUILD / "tests/cuda_includes").read_text().split()
+
+    @functools.cache
+    def build(name, *flags, compiler=None):
+        source = TESTS / "programs" / name
+        output = tmp_path_factory.mktemp("program") / (f"lib{source.stem}.so" if "-shared" in flags else source.stem)
+        compiler = compiler or ("g++" if source.suffix == ".cc" else "gcc")
+        return compile_with(compiler, output, source, f"-I{TESTS.parent}", *includes, "-pthread", *flags)
+
+    return build
+
+
+@pytest.fixture
+def profile(tmp_path):
+    """Runs a command under LD_PRELOAD, with a new folder for its reports. Other keywords are settings."""
+    numbers = itertools.count()
+
+    def run_preloaded(command, functions=None, env=None, stdin="", status=0, preexec_fn=None, **settings):
+        folder = tmp_path / f"reports{next(numbers)}"
+        folder.mkdir()
+        environment = preloaded(folder, functions, **settings) | (env or {})
+        done = run(command, tmp_path, environment, stdin, preexec_fn=preexec_fn)
+        assert status is None or done.status == status, done
+        return Profiled(done.status, done.out, done.err, folder)
+
+    return run_preloaded
+
+
+@pytest.fixture
+def public_folder():
+    """A folder that another user can reach, unlike pytest's."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder).chmod(0o777)
+        yield Path(folder)

@@ -1,0 +1,40 @@
+/* A stand-in for libcupti, built on NVIDIA's headers. It ends the process with status 99 on any use that the real one
+ * forbids or is known to crash on. These functions are the driver's side of it, which tests/cuda/replay.c plays.
+ *
+ *   STANDIN_FAIL=NAME:CODE  makes one CUPTI function fail
+ *   STANDIN_VERSION=N       is the version that it reports
+ *   STANDIN_REAL=PATH       has a real libcupti iterate the buffers and name the callbacks */
+#ifndef STANDIN_H
+#define STANDIN_H
+
+#include <cupti_activity.h>
+#include <cupti_callbacks.h>
+#include <stdbool.h>
+
+enum { STANDIN_VIOLATION = 99 };
+
+/* The callback id of a driver function, or 0. */
+CUpti_CallbackId standin_id_of(const char *function);
+
+/* One driver call. `inside` runs between the two callbacks, unless it is NULL. */
+void standin_call(CUpti_CallbackId id, uint32_t correlation, CUresult result, void (*inside)(void));
+
+/* Adds a record to the calling thread's buffer, if its kind is enabled. A kernel's name is copied. One that ends at
+ * zero is still running, and holds its buffer back until a forced flush. */
+void standin_add_record(const CUpti_Activity *record, const char *name);
+size_t standin_record_size(CUpti_ActivityKind kind);
+
+void standin_drop_records(size_t count);
+void standin_fail_fatally(const char *message);
+
+/* Hands the client a buffer that it never lent, as happens beside a second profiler. */
+void standin_complete_foreign_buffer(void);
+
+/* Between the stand-in's own files. */
+CUptiResult standin_enter(const char *function);
+void standin_require(bool condition, const char *rule);
+void *standin_real(const char *function);
+uint32_t standin_version(void);
+extern __thread bool standin_may_not_flush;
+
+#endif

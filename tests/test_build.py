@@ -1,0 +1,51 @@
+"""What the built files are made of."""
+
+import re
+
+import pytest
+
+from harness import BUILD, LIBRARY, ROOT, TESTS, run
+
+
+@pytest.mark.parametrize("name", [path.stem for path in sorted(TESTS.glob("unit/*.c"))])
+def test_unit_tests_pass_under_sanitizers(name):
+    done = run([BUILD / "sanitized" / name])
+    assert done.status == 0 and "PASSED" in done.err, done.out + done.err
+
+
+def test_library_needs_only_glibc():
+    assert re.findall(r"NEEDED\s+(\S+)", run(["objdump", "-p", LIBRARY]).out) == ["libc.so.6"]
+
+
+def test_library_exports_only_its_entry_points():
+    exported = run(["nm", "-D", "--defined-only", "-j", LIBRARY]).out.split()
+    assert sorted(exported) == [
+        *("InitializeInjection", "InitializeInjectionNvtx2", "__asan_default_options", "__gmon_start__"),
+        *("libprof_range_begin", "libprof_range_end", "libprof_rescan"),
+    ]
+
+
+def test_library_calls_nothing_that_glibc_228_lacks():
+    """Those that moved into libc from libdl and libpthread got a new version in 2.34, but are older."""
+    versions = re.findall(r"(\w+)@GLIBC_2\.(\d+)", run(["nm", "-D", "-u", LIBRARY]).out)
+    assert versions and [name for name, minor in versions if int(minor) > 28 and not re.match("dl|pthread_", name)] == []
+
+
+@pytest.mark.parametrize("source", ["frames.c", "suspended.c", "spans.c", "hooks/x86_64/gate_calls.c"])
+def test_hot_path_uses_no_vector_register_and_nothing_of_libc(source):
+    built = BUILD / f"objects/preload/{source}.o"
+    of_libc = {symbol.split("@")[0] for symbol in run(["nm", "-D", "-u", "-j", LIBRARY]).out.split()}
+    assert not re.search(r"%([xyz]mm|st)", run(["objdump", "-d", built]).out)
+    assert not of_libc & set(run(["nm", "-u", "-j", built]).out.split()) and "memcpy" in of_libc
+
+
+def test_missing_packages_are_named():
+    done = run([ROOT / "scripts/check-packages", "cc", "-nostdinc"])
+    assert done.status == 1 and "libzydis-dev" in done.err and "scripts/setup build" in done.err
+
+
+def test_demo_shows_a_table(tmp_path):
+    for path in BUILD.glob("lib*"):
+        (tmp_path / path.name).symlink_to(path)
+    done = run([ROOT / "scripts/demo", tmp_path])
+    assert done.status == 0 and re.search(r"%.* sqlite3_step", done.out) and "Warning" not in done.out

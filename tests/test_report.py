@@ -1,0 +1,141 @@
+"""`libprof report`: reading, merging and showing."""
+
+import json
+import os
+import pty
+import subprocess
+import termios
+
+import pytest
+
+from harness import BUILD, COMMAND, ROOT, TESTS, libprof, read_report, run, start
+
+FIXTURES = TESTS / "fixtures"
+REPORT = FIXTURES / "version1.json"
+CAPTURE = FIXTURES / "version1.capture"
+
+
+def on_terminal(columns, *arguments):
+    leader, follower = pty.openpty()
+    termios.tcsetwinsize(follower, (24, columns))
+    with start([COMMAND, *arguments], stdout=follower, stdin=subprocess.DEVNULL) as child:
+        assert child.wait(60) == 0
+    os.write(follower, b"END")
+    text = b""
+    while not text.endswith(b"END"):
+        text += os.read(leader, 65536)
+    os.close(leader)
+    os.close(follower)
+    return text.decode()
+
+
+def test_stored_report_opens_unchanged():
+    stored = json.loads(REPORT.read_text())
+    assert read_report(REPORT) == stored and stored["version"] == 1
+
+
+def test_stored_capture_opens_whole():
+    report = read_report(CAPTURE)
+    assert report.paths == {"step": 4, "step/t_function": 3, "step/t_function/cuLaunchKernel": 3} | {
+        "step/t_function/cuLaunchKernel/axpy<float>": 3
+    }
+    assert report.row("axpy<float>")["total_ns"] == 6000 and "perf::PAGE-FAULTS" in report.row("step")["counters"]
+    assert [call["name"] for call in report["processes"][0]["open_calls"]] == ["step"]
+
+
+def test_merge_adds_processes_and_drops_repeats(tmp_path):
+    merged = read_report(REPORT, CAPTURE, REPORT)
+    assert merged.calls == read_report(REPORT).calls + read_report(CAPTURE).calls
+    assert {node["process"] for node in merged["tree"]} == {0, 1}
+    (tmp_path / "merged.json").write_text(json.dumps(merged))
+    assert read_report(tmp_path, CAPTURE) == merged
+    overlapping = libprof("report", CAPTURE, tmp_path)
+    assert overlapping.status == 1 and "name it first" in overlapping.err
+
+
+def test_percentiles_come_from_the_merged_histograms(profile):
+    def kernels(count, length):
+        return profile([BUILD / "tests/replay"], stdin=f"init\nrepeat {count}\nlaunch cuLaunch k {length}\nend").folder
+
+    row = read_report(kernels(97, 1000), kernels(3, 1_000_000)).row("k")
+    assert (row["p50_ns"], row["p99_ns"]) == (pytest.approx(1000, rel=0.05), pytest.approx(1_000_000, rel=0.05))
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda report: json.dumps(report, indent=2, sort_keys=True),
+        lambda report: "\ufeff\n" + json.dumps(report, indent="\t").replace("\n", "\r\n") + "\r\n\r\n",
+    ],
+)
+def test_report_saved_by_another_tool_reads_the_same(save):
+    done = libprof("report", "--format", " JSON ", "-", stdin=save(json.loads(REPORT.read_text())))
+    assert json.loads(done.out) == read_report(REPORT)
+
+
+BAD_FILES = {
+    "cut.json": (REPORT.read_bytes()[:900], "truncated"),
+    "cut.capture": (CAPTURE.read_bytes()[:5000], "truncated"),
+    "empty.json": (b"", "empty"),
+    "foreign.json": (b'{"traceEvents": []}', "not a libprof report"),
+    "image.capture": (b"\x89PNG" + bytes(500), "not a libprof report"),
+    "newer.json": (REPORT.read_bytes().replace(b'"version": 1', b'"version": 2'), "newer"),
+    "newer.capture": (CAPTURE.read_bytes().replace(b"LPROFCAP\1", b"LPROFCAP\2"), "newer"),
+    "damaged.capture": (CAPTURE.read_bytes()[:516] + b"\xff" * 4 + CAPTURE.read_bytes()[520:], "damaged at byte 512"),
+    "huge.json": (None, "limit of 1 GiB"),
+}
+
+
+@pytest.mark.parametrize("name", BAD_FILES)
+def test_bad_file_is_named_with_the_cause_and_loses_no_other(name, tmp_path):
+    contents, cause = BAD_FILES[name]
+    (tmp_path / name).write_bytes(contents or b"")
+    os.truncate(tmp_path / name, 1 << 40 if contents is None else len(contents))
+    alone = libprof("report", tmp_path / name)
+    assert (alone.status, alone.out) == (2, "") and name in alone.err and cause in alone.err
+
+    (tmp_path / "good.json").write_bytes(REPORT.read_bytes())
+    together = libprof("report", "--format", "json", tmp_path)
+    assert together.status == 1 and name in together.err and f"{name} is left out" in together.out
+    assert json.loads(together.out)["functions"] == read_report(REPORT)["functions"]
+
+
+def test_endless_input_pipes_and_empty_folders_are_refused(tmp_path):
+    assert "not a libprof" in libprof("report", "/dev/zero").err
+    assert "holds no" in libprof("report", tmp_path).err
+    os.mkfifo(tmp_path / "pipe.json")
+    assert "not a regular file" in libprof("report", tmp_path).err
+
+
+def test_output_that_cannot_be_written_is_an_error():
+    for view in ("table", "json"):
+        done = run(["sh", "-c", f"{COMMAND} report --format {view} {REPORT} >/dev/full"])
+        assert done.status == 2 and "No space left" in done.err
+
+
+def test_table_is_sorted_by_self_time_with_shares_that_add_up(program, profile):
+    done = profile([program("timing.c")], "t_inner")
+    rows = [line.split() for line in libprof("report", done.folder).out.splitlines() if "% " in line]
+    by_self_time = [name for name, _ in done.report.sums("self_ns").most_common()]
+    assert [next(word for word in row if word in by_self_time) for row in rows[:-1]] == by_self_time
+    assert sum(float(row[2].rstrip("%")) for row in rows[:-1]) == pytest.approx(100, abs=0.2)
+    assert rows[-1][2:7] == ["100.0%", "600", "total", "for", "cpu0,"]
+
+
+def test_tree_indents_callees_under_their_thread():
+    lines = libprof("report", "--format", "tree", REPORT).out.splitlines()
+    names = ["step", "t_function", "cuLaunchKernel", "[cuda0] axpy<float>"]
+    columns = [next(line.index(f" {name}") for line in lines[1:] if f" {name}" in line) for name in names]
+    assert [column - columns[0] for column in columns] == [0, 2, 4, 6] and lines[2].startswith("Thread ")
+
+
+def test_only_a_terminal_gets_colour_and_shortened_names(program, profile):
+    folder = profile([program("names.cc")], "shapes::count*").folder
+    piped, shown = libprof("report", folder).out, on_terminal(80, "report", folder)
+    assert "\033" not in piped and "std::char_traits<char>" in piped
+    assert "\033[1m" in shown and "shapes::count<...>" in shown
+
+
+def test_fuzzers_find_nothing_in_a_short_seeded_run(tmp_path):
+    done = run([ROOT / "scripts/fuzz", BUILD, tmp_path, "-seed=1", "-runs=8000"], timeout=600)
+    assert done.status == 0 and done.out.count("Done 8000 runs") == 4, done.out

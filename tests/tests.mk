@@ -1,0 +1,59 @@
+# What the tests need beyond the product. Included by the Makefile.
+
+SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
+READER_SOURCES := $(filter-out cli/%,$(COMMAND_SOURCES)) cli/memory.c preload/demangle.c preload/hooks/pattern.c
+UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/sanitized/%,$(wildcard tests/unit/*.c))
+FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/sanitized/%,$(wildcard tests/fuzz/*.c))
+FUZZ_SECONDS ?= 60
+sanitized = $(patsubst %,$(BUILD)/sanitized/objects/%.o,$(1))
+
+.PHONY: test-programs fuzzers
+.SECONDARY:
+test-programs: all fuzzers $(UNIT_TESTS) $(BUILD)/sanitized/libprof $(BUILD)/failing/libprof.so \
+    $(addprefix $(BUILD)/tests/,libcupti.so.13 replay recorder.so cuda_includes)
+
+$(BUILD)/sanitized/objects/%.o: % Makefile | packages-present
+	@mkdir -p $(@D)
+	@clang $(LANGUAGE) -O1 -g $(SANITIZE) -fsanitize=fuzzer-no-link -MMD -c -o $@ $<
+
+$(BUILD)/sanitized/libprof: $(call sanitized,$(COMMAND_SOURCES)) | $(BUILD)/libprof.so
+	@clang $(SANITIZE) -o $@ $^ -l:libjansson.a
+	@ln -sf ../libprof.so ../$(ZYDIS_SONAME) $(@D)
+
+$(UNIT_TESTS): $(BUILD)/sanitized/%: $(call sanitized,tests/unit/%.c $(READER_SOURCES))
+	@clang $(SANITIZE) -o $@ $^ -l:libjansson.a -l:libiberty.a -lcmocka
+
+fuzzers: $(FUZZERS)
+$(FUZZERS): $(BUILD)/sanitized/%: $(call sanitized,tests/fuzz/%.c $(READER_SOURCES))
+	@clang $(SANITIZE) -fsanitize=fuzzer -o $@ $^ -l:libjansson.a -l:libiberty.a
+
+fuzz:
+	@scripts/setup test
+	@$(MAKE) --no-print-directory -s -j$$(nproc) all fuzzers
+	@scripts/fuzz $(BUILD) $(BUILD)/corpus -max_total_time=$(FUZZ_SECONDS)
+
+$(BUILD)/failing/libprof.so: $(call objects,$(LIBRARY_SOURCES) tests/failing_allocator.c)
+	@mkdir -p $(@D)
+	@$(LINK_LIBRARY) -Wl,--wrap=memory_alloc
+	@ln -sf ../$(ZYDIS_SONAME) $(@D)
+
+$(BUILD)/tests/cuda_includes: Makefile
+	@mkdir -p $(@D)
+	@echo $(patsubst .deps/%,$(CURDIR)/.deps/%,$(CUDA_INCLUDES)) >$@
+
+$(BUILD)/tests/callback_names.inc: Makefile
+	@mkdir -p $(@D)
+	@sed -n 's/^ *CUPTI_DRIVER_TRACE_CBID_\(cu[A-Za-z0-9_]*\) *= *\([0-9]*\),.*/[\2] = "\1",/p' \
+	    $(call header_folder,cupti_driver_cbid.h)/cupti_driver_cbid.h >$@
+
+$(BUILD)/tests/libcupti.so.13: $(wildcard tests/cuda/standin*) $(BUILD)/tests/callback_names.inc
+	@$(CC) $(LANGUAGE) $(WARNINGS) -I$(@D) -O2 -g -fPIC -shared -Wl,-soname,$(@F) -o $@ $(filter %.c,$^) -pthread
+
+$(BUILD)/tests/replay: tests/cuda/replay.c $(BUILD)/tests/libcupti.so.13
+	@$(CC) $(LANGUAGE) $(WARNINGS) -O2 -g -o $@ $^ -Wl,-rpath,'$$ORIGIN' -pthread
+
+$(BUILD)/tests/recorder.so: $(call objects,tests/cuda/recorder.c collectors/cuda/cupti_library.c)
+	@mkdir -p $(@D)
+	@$(CC) -shared -o $@ $^ -ldl -pthread
+
+-include $(shell find $(BUILD)/sanitized/objects $(BUILD)/objects/tests -name '*.d' 2>/dev/null)
