@@ -31,7 +31,7 @@ COMMAND_SOURCES := $(wildcard cli/*.c report/*.c) $(addprefix preload/,settings.
 
 # These run in the middle of the program's code; preload/isolation.h gives their rules.
 HOOK_SOURCES := collectors/timer.c $(addprefix preload/,isolation.c frames.c call_tree.c thread.c suspended.c spans.c \
-    counters.c marks/ranges.c hooks/hooks.c hooks/x86_64/gate_calls.c)
+    counters.c own_stack.c marks/ranges.c hooks/hooks.c hooks/x86_64/gate_calls.c)
 HOOK_FLAGS := -mgeneral-regs-only -fno-builtin -fno-stack-protector -fcf-protection=none
 
 objects = $(patsubst %,$(BUILD)/objects/%.o,$(1))

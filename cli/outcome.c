@@ -44,7 +44,7 @@ static void note_entry(struct outcome *outcome, char type, const char *text)
         if (capture)
             *capture = (struct watched_capture){.path = path, .starts_before = outcome->starts};
     } else if (type == JOURNAL_REPORT) {
-        list_append(&outcome->results, memory_copy_text(text));
+        list_append(&outcome->reports, memory_copy_text(text));
     } else {
         add_distinct(type == JOURNAL_NOTHING ? &outcome->excuses : &outcome->errors, text);
     }
@@ -116,7 +116,7 @@ static void convert(struct outcome *outcome, const char *capture)
         list_append(&outcome->errors, memory_format("cannot turn %s into a report: %s", capture, cause));
     else
         report_file_remove_capture(capture);
-    list_append(&outcome->results, memory_copy_text(error ? capture : path));
+    list_append(error ? &outcome->kept : &outcome->reports, memory_copy_text(error ? capture : path));
     profile_free(&profile);
 }
 
@@ -132,7 +132,7 @@ void outcome_conclude(struct outcome *outcome, int pid, int status)
         if (fd < 0)
             continue;
         if (inputs_is_live(fd)) {
-            add_distinct(&outcome->results, capture->path);
+            add_distinct(&outcome->kept, capture->path);
         } else {
             complete_header(outcome, capture, fd, pid, status);
             convert(outcome, capture->path);
@@ -150,7 +150,8 @@ void outcome_close(struct outcome *outcome)
     for (size_t i = 0; i < outcome->captures.count; i++)
         memory_free(outcome->captures.items[i].path);
     memory_free(outcome->captures.items);
-    list_free(&outcome->results);
+    list_free(&outcome->reports);
+    list_free(&outcome->kept);
     list_free(&outcome->excuses);
     list_free(&outcome->errors);
 }

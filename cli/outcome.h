@@ -21,7 +21,8 @@ struct outcome {
     FILE *journal;
     size_t starts; /* how often the first process has loaded libprof */
     ARRAY_OF(struct watched_capture) captures;
-    string_list results; /* reports, and captures that are still live or could not be converted */
+    string_list reports;
+    string_list kept; /* captures that are still live, or could not be converted */
     string_list excuses, errors;
 };
 

@@ -95,27 +95,32 @@ static void explain_absence(const struct outcome *outcome, const struct program 
                                      : "libprof was never loaded. Is the script's interpreter static or setuid?");
 }
 
-static void show_results(const string_list *results)
+static void show_results(const struct outcome *outcome)
 {
+    const string_list *reports = &outcome->reports, *kept = &outcome->kept;
     struct merge merge;
     struct terminal terminal = terminal_for(stderr);
     terminal.max_rows = TABLE_ROWS;
     merge_init(&merge);
-    for (size_t i = 0; i < results->count; i++) {
-        if (!report_file_is_stream(results->items[i]))
-            inputs_merge(&merge, results->items[i]);
+    for (size_t i = 0; i < reports->count; i++) {
+        if (!report_file_is_stream(reports->items[i]))
+            inputs_merge(&merge, reports->items[i]);
     }
+    for (size_t i = 0; i < kept->count; i++)
+        inputs_merge(&merge, kept->items[i]);
     profile_name_overloads(&merge.sum);
     if (json_array_size(profile_part(&merge.sum, "processes")) > 0) {
         fputc('\n', stderr);
         format_table(&merge.sum, &terminal);
     }
     merge_free(&merge);
-    const char *last = results->items[results->count - 1];
-    if (results->count == 1)
-        command_say("wrote %s", last);
-    else
-        command_say("wrote %zu reports, such as %s; `libprof report` merges a folder of them", results->count, last);
+    if (reports->count == 1)
+        command_say("wrote %s", reports->items[0]);
+    else if (reports->count)
+        command_say("wrote %zu reports, such as %s; `libprof report` merges a folder of them", reports->count,
+                    reports->items[reports->count - 1]);
+    if (kept->count && !outcome->errors.count)
+        command_say("processes that are still running, and will write their reports at exit: %zu", kept->count);
 }
 
 static int run_program(const struct program *program, char **argv, bool is_quiet)
@@ -133,8 +138,8 @@ static int run_program(const struct program *program, char **argv, bool is_quiet
     int status = child_wait(child, outcome_poll, &outcome);
     outcome_conclude(&outcome, child, status);
     if (!is_quiet) {
-        if (outcome.results.count)
-            show_results(&outcome.results);
+        if (outcome.reports.count || outcome.kept.count)
+            show_results(&outcome);
         else
             explain_absence(&outcome, program);
         for (size_t i = 0; i < outcome.errors.count; i++)

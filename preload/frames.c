@@ -3,6 +3,7 @@
 
 #include "preload/capture.h"
 #include "preload/hooks/x86_64/machine.h"
+#include "preload/own_stack.h"
 #include "preload/spans.h"
 #include "preload/suspended.h"
 
@@ -67,18 +68,24 @@ static void recount_open_frames(struct thread *thread)
         thread->top[1].stored.node = 0;
 }
 
+/* Whether a signal handler jumped out of the hook at `busy`, as seen from a new hook at `position`. A handler that is
+ * still running is well below that hook, and one that has switched to another stack may yet come back to it. */
+static bool is_abandoned(uintptr_t busy, uintptr_t position)
+{
+    if (position + MACHINE_SIGNAL_FRAME_SIZE <= busy)
+        return false;
+    return position < busy + MACHINE_SIGNAL_FRAME_SIZE ||
+           (own_stack_holds(busy) && own_stack_holds(position) && !on_alternate_stack());
+}
+
 struct thread *frames_enter_slowly(uintptr_t position, const struct libprof_site *site)
 {
     if (this_thread.busy == ISOLATED || process.finished)
         return NULL;
     enum capture_loss loss = LOSS_INTERRUPTED_HOOK;
-    bool was_abandoned = this_thread.busy != IDLE;
-    /* A handler that interrupted the hook runs well below it. Anything else means that a handler jumped out of it. */
-    bool interrupts =
-        was_abandoned && (position + MACHINE_SIGNAL_FRAME_SIZE <= this_thread.busy || on_alternate_stack());
-    if (!interrupts) {
-        this_thread.busy = position;
-        SIGNAL_FENCE();
+    uintptr_t busy = this_thread.busy;
+    bool was_abandoned = busy != IDLE && is_abandoned(busy, position);
+    if ((busy == IDLE || was_abandoned) && machine_replace(&this_thread.busy, busy, position)) {
         /* A forked child that only returns through its parent's calls has nothing to record. */
         if (this_thread.epoch == process_page.epoch || (site && thread_attach(site->delicate, &loss))) {
             if (was_abandoned)

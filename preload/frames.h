@@ -8,6 +8,7 @@
 #include "collectors/timer.h"
 #include "preload/call_tree.h"
 #include "preload/counters.h"
+#include "preload/hooks/x86_64/machine.h"
 #include "preload/process.h"
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
@@ -38,11 +39,12 @@ void frames_close_slowly(struct thread *thread, uintptr_t position, uint64_t tag
  * counted a call of `site` unless that is NULL. */
 ALWAYS_INLINE struct thread *frames_enter(uintptr_t position, const struct libprof_site *site)
 {
-    if (UNLIKELY(this_thread.busy | (this_thread.epoch ^ process_page.epoch)))
+    if (UNLIKELY(this_thread.epoch != process_page.epoch || !machine_replace(&this_thread.busy, IDLE, position)))
         return frames_enter_slowly(position, site);
-    this_thread.busy = position;
-    SIGNAL_FENCE();
-    return this_thread.thread;
+    struct thread *thread = this_thread.thread;
+    if (!thread)
+        __builtin_unreachable();
+    return thread;
 }
 
 ALWAYS_INLINE void frames_leave(void)

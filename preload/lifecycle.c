@@ -8,6 +8,7 @@
 #include "preload/hooks/hooks.h"
 #include "preload/marks/ranges.h"
 #include "preload/messages.h"
+#include "preload/own_stack.h"
 #include "preload/spans.h"
 #include "report/sys.h"
 
@@ -67,6 +68,7 @@ static void start(void *unused)
     process_init(take_over_child);
     profile_set_up();
     environment_read();
+    own_stack_init();
     thread_init();
     ranges_init();
     collector_host_start();

@@ -9,9 +9,10 @@
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
-enum { MESSAGE_SIZE = PATH_MAX + 1024, MAX_EXCUSES_BYTES = 65536 };
+enum { MESSAGE_SIZE = PATH_MAX + 1024, MAX_EXCUSES_BYTES = 65536, DESTRUCTOR_ROOM = 32 };
 
 static char *journal_path;
 static struct stat original_stderr;
@@ -45,7 +46,13 @@ static void on_exit_begun(void *unused)
 void messages_init(const char *journal)
 {
     journal_path = journal && *journal ? memory_copy_text(journal) : NULL;
-    if (process.first && SYS(fstat, STDERR_FILENO, &original_stderr) == 0)
+    if (!process.first || SYS(fstat, STDERR_FILENO, &original_stderr) != 0)
+        return;
+    /* glibc aborts if it cannot allocate the destructor's entry, so the heap is tried first. */
+    void *volatile room = malloc(DESTRUCTOR_ROOM);
+    bool has_room = room != NULL;
+    free(room);
+    if (has_room)
         __cxa_thread_atexit_impl(on_exit_begun, NULL, &__dso_handle);
 }
 

@@ -148,7 +148,7 @@ struct capture_tally {
     uint64_t pending_ticks; /* the latest duration, which is not yet in the histogram, min or max */
     uint64_t min_ticks;
     uint64_t max_ticks;
-    uint64_t resumed; /* calls that returned after they had left the thread's stack of frames */
+    uint64_t resumed;     /* calls that returned after they had left the thread's stack of frames */
     uint64_t setup_ticks; /* of its self time, what libprof spent on new paths, new libraries and flushes */
 };
 

@@ -166,7 +166,8 @@ int format_table(const struct profile *profile, const struct terminal *terminal)
     if (table.marked_incomplete)
         fputs("+ Some calls did not return or were not timed; P50 and P99 leave those out.\n", terminal->stream);
     if (table.marked_distorted)
-        fprintf(terminal->stream, "~ Over a tenth of this self time is libprof's own cost (%s a call, more on a new path).\n",
+        fprintf(terminal->stream,
+                "~ Over a tenth of this self time is libprof's own cost (%s a call, more on a new path).\n",
                 text_duration(table.call_cost_ns).text);
     notes_print(terminal, profile);
     memory_free(rows);

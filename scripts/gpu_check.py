@@ -57,7 +57,9 @@ def faults_in(report: dict[str, Any], check_frames: bool = True) -> Iterator[str
     if cuda["state"] != "active":
         yield cuda["reason"]
         return
-    yield from (f"{key}: {cuda['counts'][key]}" for key in ("unmatched_records", "dropped_records") if cuda["counts"][key])
+    yield from (
+        f"{key}: {cuda['counts'][key]}" for key in ("unmatched_records", "dropped_records") if cuda["counts"][key]
+    )
     rows = {row["name"]: row for row in report["functions"]}
     for name, expected in EXPECTED.items():
         row = rows.get(name, {"completed": 0})

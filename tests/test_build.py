@@ -14,7 +14,7 @@ def test_unit_tests_pass_under_sanitizers(name):
 
 
 def test_library_needs_only_glibc():
-    assert re.findall(r"NEEDED\s+(\S+)", run(["objdump", "-p", LIBRARY]).out) == ["libc.so.6"]
+    assert re.findall(r"NEEDED\s+(\S+)", run(["objdump", "-p", LIBRARY]).out) == ["libc.so.6", "ld-linux-x86-64.so.2"]
 
 
 def test_library_exports_only_its_entry_points():
@@ -28,7 +28,9 @@ def test_library_exports_only_its_entry_points():
 def test_library_calls_nothing_that_glibc_228_lacks():
     """Those that moved into libc from libdl and libpthread got a new version in 2.34, but are older."""
     versions = re.findall(r"(\w+)@GLIBC_2\.(\d+)", run(["nm", "-D", "-u", LIBRARY]).out)
-    assert versions and [name for name, minor in versions if int(minor) > 28 and not re.match("dl|pthread_", name)] == []
+    assert (
+        versions and [name for name, minor in versions if int(minor) > 28 and not re.match("dl|pthread_", name)] == []
+    )
 
 
 @pytest.mark.parametrize("source", ["frames.c", "suspended.c", "spans.c", "hooks/x86_64/gate_calls.c"])

@@ -39,18 +39,24 @@ def test_descriptor_reused_by_the_program_is_never_read(settings, program, profi
 def test_counters_survive_wrapped_malloc_and_many_threads(settings, program, profile):
     report = profile([program("calls.c"), "churn", "1500"], "t_deep,malloc,calloc,free", **settings).report
     assert report.calls["t_deep"] == 3000
-    assert all("counters" in node for node in report["tree"] if report["functions"][node["function"]]["name"] == "t_deep")
+    assert all(
+        "counters" in node for node in report["tree"] if report["functions"][node["function"]]["name"] == "t_deep"
+    )
 
 
 def test_counter_that_cannot_be_had_is_named_and_the_rest_go_on(program, profile):
-    done = profile([program("calls.c"), "touch", "50"], "t_touch", papi_events="papi_no_such, page-faults ,Perf::Page-Faults")
+    done = profile(
+        [program("calls.c"), "touch", "50"], "t_touch", papi_events="papi_no_such, page-faults ,Perf::Page-Faults"
+    )
     assert list(done.report.row("t_touch")["counters"]) == ["perf::PAGE-FAULTS"]
     assert "the counter PAPI_NO_SUCH is left out: PAPI says" in done.err
     assert done.report.collector("papi")["state"] == "active"
 
 
 def test_missing_papi_is_named(program, profile):
-    report = profile([program("calls.c"), "touch", "1"], "t_touch", papi_events="PAPI_TOT_INS", papi_library="/no/papi").report
+    report = profile(
+        [program("calls.c"), "touch", "1"], "t_touch", papi_events="PAPI_TOT_INS", papi_library="/no/papi"
+    ).report
     assert "/no/papi" in report.collector("papi")["details"]["PAPI_TOT_INS"]
     assert report.collector("papi")["state"] == "unavailable" and report.calls == {"t_touch": 1}
 

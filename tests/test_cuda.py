@@ -77,7 +77,9 @@ def test_table_keeps_host_and_each_device_apart(replay):
 
 
 def test_all_kernels_of_a_graph_go_to_the_frame_that_replayed_it_though_its_thread_has_ended(replay):
-    report = replay("init; thread; push g; call cuGraphLaunch 5 0; pop; end; repeat 12000; kernel 5 1 11 0 7 k; end").report
+    report = replay(
+        "init; thread; push g; call cuGraphLaunch 5 0; pop; end; repeat 12000; kernel 5 1 11 0 7 k; end"
+    ).report
     assert report.paths["g/cuGraphLaunch/k"] == 12000
     assert counts(report) == {"launches": 1, "records": 12000}
 
@@ -175,7 +177,7 @@ def test_gpu_check_notices_wrong_counts_times_and_frames(replay):
 
 def test_recorder_writes_what_replay_reads(replay, tmp_path):
     recorder = {"CUDA_INJECTION64_PATH": BUILD / "tests/recorder.so", "RECORDING": tmp_path / "recording"}
-    assert run([REPLAY], env=recorder, stdin=SYNTHETIC.read_text().replace("10000", "100")).out == "ok\n"
+    assert run([REPLAY], env=recorder, stdin=SYNTHETIC.read_text().replace("repeat 10000", "repeat 100")).out == "ok\n"
     report = replay((tmp_path / "recording").read_text()).report
     assert list(gpu_check.faults_in(report, check_frames=False)) == ["tiny was timed 100 times, not 10000"]
 

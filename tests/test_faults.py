@@ -33,7 +33,12 @@ def assert_exact_or_explained(done, folder, expected):
 @pytest.mark.parametrize("workload", ["host", "gpu"])
 def test_each_allocation_fails_in_turn(workload, suffix, tmp_path):
     recording, functions, settings, expected = {
-        "host": ("function; push r; pop; end", "t_function@replay", {"papi_events": "faults"}, {"t_function": 1, "r": 1}),
+        "host": (
+            "function; push r; pop; end",
+            "t_function@replay",
+            {"papi_events": "faults"},
+            {"t_function": 1, "r": 1},
+        ),
         "gpu": ("init; launch cuLaunch k 5", None, {}, {"cuLaunch": 1, "k": 1}),
     }[workload]
     for number in itertools.count(1):
@@ -101,8 +106,11 @@ def test_read_only_folder_keeps_the_profile_elsewhere(program, public_folder):
 
 
 def test_deleted_folder_is_made_again(program, profile):
-    done = profile([program("calls.c"), "remove_folder", "12"], "t_left@calls,t_right@calls")
-    assert done.report.calls == PATHS and "No such file or directory" in done.report.warnings
+    done = profile([program("calls.c"), "remove_folder", "12"], "t_*@calls")
+    assert (
+        done.report.calls == PATHS | {"t_pair": 10, "t_leaf": 20}
+        and "No such file or directory" in done.report.warnings
+    )
 
 
 @pytest.mark.parametrize("megabytes", [4, 5, 6, 7, 8, 10, 14, 20])

@@ -9,7 +9,12 @@ from harness import LIBRARY, PYTHON, libprof, run
 
 def test_cpp_names_have_parameters_only_where_overloads_need_them(program, profile):
     report = profile([program("names.cc")], "shapes::area, shapes::count<int, long>, hot").report
-    assert report.calls == {"shapes::area(long)": 1, "shapes::area(long, long)": 2, "shapes::count<int, long>": 1, "hot": 7}
+    assert report.calls == {
+        "shapes::area(long)": 1,
+        "shapes::area(long, long)": 2,
+        "shapes::count<int, long>": 1,
+        "hot": 7,
+    }
 
 
 @pytest.mark.parametrize(
@@ -70,7 +75,10 @@ def test_debugger_sees_through_wrapped_calls(program, tmp_path):
     arguments = [word for command in commands for word in ("-ex", command)]
     out = run(["gdb", "-nx", "-batch", *arguments, "--args", program("endings.c"), "abort"], tmp_path).out
     frames = [line for line in out.splitlines() if line.startswith("#")]
-    assert [name for frame in frames for name in ("t_end", "t_main", " main") if name in frame][:2] == ["t_end", "t_main"]
+    assert [name for frame in frames for name in ("t_end", "t_main", " main") if name in frame][:2] == [
+        "t_end",
+        "t_main",
+    ]
 
 
 def test_list_shows_what_a_run_wraps_without_running_the_program(program, profile, tmp_path):

@@ -69,7 +69,10 @@ def test_ten_million_names_stay_within_bounds(program, profile):
     runs = [profile([program("marks.c"), "many_names", str(count)]) for count in (10**5, 10**7)]
     at_limit_kib, peak_kib = (int(done.out.split()[1]) for done in runs)
     assert sum(runs[1].report.calls.values()) == 10**7 and len(runs[1].report["functions"]) <= 65_537
-    assert f"distinct names (keep counters out of names): {runs[1].report.calls['(other names)']}" in runs[1].report.warnings
+    assert (
+        f"distinct names (keep counters out of names): {runs[1].report.calls['(other names)']}"
+        in runs[1].report.warnings
+    )
     assert peak_kib < 1.1 * at_limit_kib
 
 

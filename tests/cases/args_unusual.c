@@ -6,7 +6,10 @@
 #include "check.h"
 #include <stdarg.h>
 
-TARGET __attribute__((ms_abi)) double t_microsoft(long a, double b, long c, double d, long e) { return (double)(a + c * 3 + e * 5) + b * d; }
+TARGET __attribute__((ms_abi)) double t_microsoft(long a, double b, long c, double d, long e)
+{
+    return (double)(a + c * 3 + e * 5) + b * d;
+}
 
 TARGET double t_varargs(int count, ...)
 {
@@ -21,7 +24,8 @@ TARGET double t_varargs(int count, ...)
 
 long call_chain(long n), call_carry(long n);
 __asm__(".text\n" ASM_BEGIN(t_chain) "lea (%r10,%r11,2), %rax\n add $1000, %rax\n ret\n" ASM_END(t_chain));
-__asm__(ASM_BEGIN(call_chain) "mov %rdi, %r10\n mov %rdi, %r11\n call t_chain\n add %r11, %rax\n ret\n" ASM_END(call_chain));
+__asm__(ASM_BEGIN(call_chain) "mov %rdi, %r10\n mov %rdi, %r11\n call t_chain\n add %r11, %rax\n ret\n" ASM_END(
+    call_chain));
 __asm__(ASM_BEGIN(t_carry) "mov $0, %eax\n adc $0, %eax\n bt $1, %rdi\n ret\n" ASM_END(t_carry));
 __asm__(ASM_BEGIN(call_carry) "bt $0, %rdi\n call t_carry\n adc %eax, %eax\n ret\n" ASM_END(call_carry));
 

@@ -17,13 +17,15 @@ __attribute__((cold, noipa)) static long rare(long n)
 TARGET long t_split(long n)
 {
     volatile long locals[4] = {n, n, n, n};
-    if (n % 10 == 0) locals[1] = rare(n) + rare(1) + locals[0];
+    if (n % 10 == 0)
+        locals[1] = rare(n) + rare(1) + locals[0];
     return locals[0] + locals[1];
 }
 
 int main(void)
 {
-    for (long n = 0; n < 100; n++) CHECK(t_split(n) == (n % 10 ? 2 * n : n - 1));
+    for (long n = 0; n < 100; n++)
+        CHECK(t_split(n) == (n % 10 ? 2 * n : n - 1));
     CHECK(rare_calls == 20);
     return ok();
 }

@@ -1,7 +1,7 @@
 // what: A timer's handler switches between user-level threads, at any point of a hook.
 // build: gcc -O2 $SRC/coro_preempted.c -o coro_preempted
 // functions: t_*
-// expect: t_outer>=790000 t_inner>=1580000
+// expect: t_outer=800000 t_inner=1600000
 // exit: 0
 #include "check.h"
 #include <signal.h>

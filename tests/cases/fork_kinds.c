@@ -10,7 +10,10 @@
 #include <sys/wait.h>
 
 TARGET long t_work(long n) { return mix(n); }
-TARGET pid_t t_fork(int kind) { return kind == 0 ? _Fork() : kind == 1 ? (pid_t)syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0) : fork(); }
+TARGET pid_t t_fork(int kind)
+{
+    return kind == 0 ? _Fork() : kind == 1 ? (pid_t)syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0) : fork();
+}
 
 int main(int argc, char **argv)
 {

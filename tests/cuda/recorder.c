@@ -23,7 +23,8 @@ static void on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_Callbac
     (void)unused, (void)domain, (void)id;
     const CUpti_CallbackData *call = data;
     if (call->callbackSite == CUPTI_API_EXIT && call->functionReturnValue)
-        fprintf(recording, "call %s %u %d\n", call->functionName, call->correlationId, *(CUresult *)call->functionReturnValue);
+        fprintf(recording, "call %s %u %d\n", call->functionName, call->correlationId,
+                *(CUresult *)call->functionReturnValue);
 }
 
 static void on_buffer_requested(uint8_t **data, size_t *size, size_t *max_records)

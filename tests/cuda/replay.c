@@ -49,12 +49,11 @@ static bool is(const struct line *line, const char *word)
 }
 
 #define FILL(member, record_kind, values) \
-    record.member = (__typeof__(record.member)){.kind = CUPTI_ACTIVITY_KIND_##record_kind, \
-                                                .correlationId = (uint32_t)(values)[1], \
-                                                .start = (values)[2], \
-                                                .end = (values)[3], \
-                                                .deviceId = (uint32_t)(values)[4], \
-                                                .streamId = (uint32_t)(values)[5]}
+    record.member = (__typeof__(record.member)) \
+    { \
+        .kind = CUPTI_ACTIVITY_KIND_##record_kind, .correlationId = (uint32_t)(values)[1], .start = (values)[2], \
+        .end = (values)[3], .deviceId = (uint32_t)(values)[4], .streamId = (uint32_t)(values)[5] \
+    }
 
 static void add_record(const struct line *line)
 {
@@ -71,7 +70,8 @@ static void add_record(const struct line *line)
     } else {
         standin_require(is(line, "raw"), "the recording has an unknown line");
         for (size_t i = 0; i < sizeof record && line->words[1][2 * i]; i++)
-            record.bytes[i] = (unsigned char)strtoul((char[]){line->words[1][2 * i], line->words[1][2 * i + 1], 0}, NULL, 16);
+            record.bytes[i] =
+                (unsigned char)strtoul((char[]){line->words[1][2 * i], line->words[1][2 * i + 1], 0}, NULL, 16);
     }
     standin_add_record(&record.any, line->words[is(line, "raw") ? 2 : 6]);
 }

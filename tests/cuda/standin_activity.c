@@ -135,7 +135,8 @@ static void borrow(struct buffer *buffer)
     standin_require(buffer->data || standin_version() >= DECLINING_WORKS_SINCE, "this release crashes with no buffer");
     standin_require((uintptr_t)buffer->data % 8 == 0, "a buffer is not aligned");
     if (buffer->data && promises_zeros)
-        standin_require(!buffer->data[0] && !memcmp(buffer->data, buffer->data + 1, buffer->size - 1), "a buffer is not zeroed");
+        standin_require(!buffer->data[0] && !memcmp(buffer->data, buffer->data + 1, buffer->size - 1),
+                        "a buffer is not zeroed");
 }
 
 void standin_add_record(const CUpti_Activity *record, const char *name)

@@ -78,7 +78,9 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc function, void *data)
 {
-    CUptiResult result = standin_enter(__func__) ?: callback ? CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED : CUPTI_SUCCESS;
+    CUptiResult result = standin_enter(__func__)
+                             ?: callback ? CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED
+                                         : CUPTI_SUCCESS;
     was_refused = result != CUPTI_SUCCESS;
     if (!was_refused) {
         *subscriber = (CUpti_SubscriberHandle)&callback;

@@ -5,8 +5,14 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-TARGET long t_leaf(long n) { return mix(n); }
-TARGET long t_pair(long n) { return t_leaf(n) + t_leaf(n + 1); }
+TARGET long t_leaf(long n)
+{
+    return mix(n);
+}
+TARGET long t_pair(long n)
+{
+    return t_leaf(n) + t_leaf(n + 1);
+}
 extern long alias_of_leaf(long n) __attribute__((alias("t_leaf")));
 
 TARGET long t_deep(long n)
@@ -17,12 +23,28 @@ TARGET long t_deep(long n)
 }
 
 long t_right(long depth);
-TARGET long t_left(long depth) { return depth ? t_left(depth - 1) + t_right(depth - 1) + 1 : 1; }
-TARGET long t_right(long depth) { return depth ? t_left(depth - 1) + t_right(depth - 1) + 1 : 1; }
+TARGET long t_left(long depth)
+{
+    long below = depth ? t_left(depth - 1) + t_right(depth - 1) : 0;
+    KEEP(below);
+    return below + 1;
+}
+TARGET long t_right(long depth)
+{
+    long below = depth ? t_left(depth - 1) + t_right(depth - 1) : 0;
+    KEEP(below);
+    return below + 1;
+}
 
 long t_pong(long n);
-TARGET long t_ping(long n) { return n ? t_pong(n - 1) : 0; }
-TARGET long t_pong(long n) { return n ? t_ping(n - 1) : 0; }
+TARGET long t_ping(long n)
+{
+    return n ? t_pong(n - 1) : 0;
+}
+TARGET long t_pong(long n)
+{
+    return n ? t_ping(n - 1) : 0;
+}
 
 TARGET void t_touch(char *pages, long count)
 {
@@ -36,7 +58,10 @@ static void repeat(long count)
         CHECK(t_pair(i) == mix(i) + mix(i + 1));
 }
 
-static void *descend(void *depth) { return t_deep((long)depth) == (long)depth ? NULL : (abort(), NULL); }
+static void *descend(void *depth)
+{
+    return t_deep((long)depth) == (long)depth ? NULL : (abort(), NULL);
+}
 
 static void deep(long depth)
 {
@@ -46,8 +71,14 @@ static void deep(long depth)
     CHECK(!pthread_create(&thread, &attributes, descend, (void *)depth) && !pthread_join(thread, NULL));
 }
 
-static void paths(long depth) { CHECK(t_left(depth) == (2L << depth) - 1); }
-static void tail(long count) { CHECK(t_ping(count - 1) == 0); }
+static void paths(long depth)
+{
+    CHECK(t_left(depth) == (2L << depth) - 1);
+}
+static void tail(long count)
+{
+    CHECK(t_ping(count - 1) == 0);
+}
 
 static void churn(long count)
 {
@@ -86,7 +117,10 @@ static void touch(long count)
     t_touch(pages, count);
 }
 
-static void *touch_on_thread(void *count) { return touch((long)count), NULL; }
+static void *touch_on_thread(void *count)
+{
+    return touch((long)count), NULL;
+}
 
 /* Counts of 1, 2, 3 and 4 times `count`: on this thread, on another, in a child, and here again. */
 static void touch_everywhere(long count)
@@ -124,4 +158,5 @@ static void reuse_stderr(long count)
     repeat(count);
 }
 
-MAIN(JOB(repeat), JOB(deep), JOB(paths), JOB(tail), JOB(churn), JOB(crowd), JOB(touch), JOB(touch_everywhere), JOB(replace_descriptors), JOB(remove_folder), JOB(reuse_stderr))
+MAIN(JOB(repeat), JOB(deep), JOB(paths), JOB(tail), JOB(churn), JOB(crowd), JOB(touch), JOB(touch_everywhere),
+     JOB(replace_descriptors), JOB(remove_folder), JOB(reuse_stderr))

@@ -6,7 +6,10 @@
 
 static sem_t is_waiting;
 
-TARGET long t_step(long n) { return mix(n); }
+TARGET long t_step(long n)
+{
+    return mix(n);
+}
 
 TARGET void *t_wait(void *unused)
 {
@@ -36,12 +39,16 @@ TARGET long t_end(const char *way)
     return raise(strcmp(way, "term") == 0 ? SIGTERM : SIGKILL);
 }
 
-TARGET long t_main(const char *way) { return t_end(way) + 1; }
+TARGET long t_main(const char *way)
+{
+    return t_end(way) + 1;
+}
 
 int main(int argc, char **argv)
 {
     pthread_t thread;
-    CHECK(argc == 2 && !sem_init(&is_waiting, 0, 0) && !pthread_create(&thread, NULL, t_wait, NULL) && !sem_wait(&is_waiting));
+    CHECK(argc == 2 && !sem_init(&is_waiting, 0, 0) && !pthread_create(&thread, NULL, t_wait, NULL) &&
+          !sem_wait(&is_waiting));
     for (long n = 1; n < 1000; n++)
         CHECK(t_step(n) == mix(n));
     return (int)t_main(argv[1]);

@@ -3,11 +3,15 @@
 #include <libprof.h>
 #include <nvtx3/nvToolsExt.h>
 
-TARGET long t_work(long n) { return mix(n); }
+TARGET long t_work(long n)
+{
+    return mix(n);
+}
 
 static nvtxEventAttributes_t event(nvtxMessageType_t type, nvtxMessageValue_t message)
 {
-    return (nvtxEventAttributes_t){.version = NVTX_VERSION, .size = NVTX_EVENT_ATTRIB_STRUCT_SIZE, .messageType = type, .message = message};
+    return (nvtxEventAttributes_t){
+        .version = NVTX_VERSION, .size = NVTX_EVENT_ATTRIB_STRUCT_SIZE, .messageType = type, .message = message};
 }
 
 static void nested(long count)
@@ -60,7 +64,8 @@ static void header(long count)
 static void odd_names(long long_length)
 {
     char *long_name = memset(calloc((size_t)long_length + 1, 1), 'n', (size_t)long_length);
-    const char *names[] = {"\033[2J\033]0;title\a", "line\nbreak \"quoted\" %s%n", "bad \xff\xfe bytes", "", NULL, long_name};
+    const char *names[] = {
+        "\033[2J\033]0;title\a", "line\nbreak \"quoted\" %s%n", "bad \xff\xfe bytes", "", NULL, long_name};
     for (size_t i = 0; i < 2 * COUNT_OF(names); i++) {
         nvtxRangePushA(names[i / 2]);
         nvtxRangePop();

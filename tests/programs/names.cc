@@ -6,14 +6,26 @@
 
 namespace shapes
 {
-OPAQUE long area(long side) { return mix(side); }
-OPAQUE long area(long width, long height) { return mix(width) + height; }
-template <typename Key, typename Value> OPAQUE long count(const Key &key) { return mix(sizeof key + sizeof(Value)); }
+OPAQUE long area(long side)
+{
+    return mix(side);
+}
+OPAQUE long area(long width, long height)
+{
+    return mix(width) + height;
+}
+template <typename Key, typename Value> OPAQUE long count(const Key &key)
+{
+    return mix(sizeof key + sizeof(Value));
+}
 } // namespace shapes
 
 // gcc makes a copy of this for its one constant argument, and names it hot.constprop.0.
 extern "C" {
-static __attribute__((noinline)) long hot(long n, long factor) { return mix(n) * factor + rand() % factor; }
+static __attribute__((noinline)) long hot(long n, long factor)
+{
+    return mix(n) * factor + rand() % factor;
+}
 }
 
 int main(int argc, char **)

@@ -1,3 +1,6 @@
 #include "support.h"
 
-TARGET long t_plugin(long n) { return mix(n); }
+TARGET long t_plugin(long n)
+{
+    return mix(n);
+}

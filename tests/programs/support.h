@@ -49,6 +49,9 @@ struct job {
         } \
         return 2; \
     }
-#define JOB(name) {#name, name}
+#define JOB(name) \
+    { \
+#name, name \
+    }
 
 #endif

@@ -4,7 +4,10 @@
 #include <libprof.h>
 #include <nvtx3/nvToolsExt.h>
 
-TARGET long t_inner(long length) { return spin_ns(length); }
+TARGET long t_inner(long length)
+{
+    return spin_ns(length);
+}
 
 int main(void)
 {
@@ -19,8 +22,9 @@ int main(void)
         long after_marked = now_ns();
         nvtxRangePop();
         long after = now_ns();
-        printf("outer %ld %ld\nt_inner %ld %ld\nmarked %ld %ld\nouter-self %ld %ld\n", own + inner + marked, after - before,
-               inner, after_inner - before_inner, marked, after_marked - after_inner, own, after - before - inner - marked);
+        printf("outer %ld %ld\nt_inner %ld %ld\nmarked %ld %ld\nouter-self %ld %ld\n", own + inner + marked,
+               after - before, inner, after_inner - before_inner, marked, after_marked - after_inner, own,
+               after - before - inner - marked);
     }
     return 0;
 }

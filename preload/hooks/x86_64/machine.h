@@ -4,6 +4,7 @@
 
 #include <cpuid.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/syscall.h>
 
 /* The least that the kernel moves the stack pointer to run a handler: the red zone and a signal frame. */
@@ -19,6 +20,14 @@ static inline long machine_syscall(long number, long a, long b, long c, long d, 
                      : "a"(number), "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
                      : "rcx", "r11", "memory");
     return result;
+}
+
+/* Compare and swap for a word of the calling thread's. One instruction, so no signal comes between; but no bus lock. */
+static inline bool machine_replace(uintptr_t *word, uintptr_t expected, uintptr_t wanted)
+{
+    bool is_replaced;
+    __asm__ volatile("cmpxchg %3, %1" : "=@ccz"(is_replaced), "+m"(*word), "+a"(expected) : "r"(wanted) : "memory");
+    return is_replaced;
 }
 
 static inline bool machine_has_xsave(void)
