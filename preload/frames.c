@@ -23,7 +23,7 @@ static bool is_range(const struct frame *frame)
 
 static bool on_alternate_stack(void)
 {
-    stack_t current;
+    stack_t current = {0};
     return machine_syscall(SYS_sigaltstack, 0, (long)&current, 0, 0, 0, 0) == 0 && (current.ss_flags & SS_ONSTACK);
 }
 

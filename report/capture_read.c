@@ -40,7 +40,7 @@ struct reader {
     ARRAY_OF(struct thread_entry) threads;
     ARRAY_OF(struct node_entry) nodes;
     ARRAY_OF(uint32_t) tally_functions;
-    ARRAY_OF(const struct capture_spans *) spans;
+    ARRAY_OF(const void *) spans; /* struct capture_spans */
 };
 
 #define BY_ID(array, id) ((uint64_t)(id)-1 < (array).count ? &(array).items[(id)-1] : NULL)
@@ -301,7 +301,7 @@ static bool read_counters(struct reader *reader, const void *record, size_t size
 static bool read_spans(struct reader *reader, const void *record, size_t size)
 {
     (void)size;
-    const struct capture_spans **spans = ARRAY_APPEND(&reader->spans);
+    const void **spans = ARRAY_APPEND(&reader->spans);
     if (spans)
         *spans = record;
     return spans != NULL;
@@ -390,8 +390,8 @@ static void read_open_spans(struct reader *reader)
 {
     size_t seen = 0;
     for (size_t i = 0; i < reader->spans.count * CAPTURE_SPANS_PER_RECORD; i++) {
-        struct capture_span span =
-            reader->spans.items[i / CAPTURE_SPANS_PER_RECORD]->spans[i % CAPTURE_SPANS_PER_RECORD];
+        const struct capture_spans *record = reader->spans.items[i / CAPTURE_SPANS_PER_RECORD];
+        struct capture_span span = record->spans[i % CAPTURE_SPANS_PER_RECORD];
         const struct node_entry *entry = BY_ID(reader->nodes, span.node);
         if (span.handle <= CAPTURE_SPAN_CLAIMED || !entry)
             continue;

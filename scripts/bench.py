@@ -9,47 +9,60 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
 from pathlib import Path
+from typing import NamedTuple
 
 TARGET_RATIO = 2.0
-KINDS = ("wrapped function", "NVTX push and pop", "libprof.h range")
+PROCESSES = 7
+CLOCK, PLAIN, WRAPPED, NVTX, HEADER = range(5)
 
 
-def measure(build: Path, calls: int, settings: dict[str, str] | None) -> dict[str, tuple[float, float]]:
-    """Return the added nanoseconds and the ratio for each kind of call: medians over interleaved rounds."""
+class Setup(NamedTuple):
+    calls: int
+    settings: dict[str, str] | None  # None leaves the library out
+    columns: dict[str, int]
+
+
+SETUPS = (
+    Setup(100_000, {}, {"wrapped function": WRAPPED, "NVTX push and pop": NVTX, "libprof.h range": HEADER}),
+    Setup(100_000, None, {"libprof.h range, library absent": HEADER}),
+    Setup(20_000, {"LIBPROF_CLOCK": "monotonic"}, {"wrapped function, monotonic clock": WRAPPED}),
+    Setup(1_000, {"LIBPROF_PAPI_EVENTS": "perf::PAGE-FAULTS"}, {"wrapped function, one counter": WRAPPED}),
+)
+
+
+def measure_rounds(build: Path, setup: Setup) -> list[list[float]]:
     with tempfile.TemporaryDirectory(dir=build) as folder:
         environment = {name: value for name, value in os.environ.items() if not name.startswith("LIBPROF_")}
-        if settings is not None:
-            environment |= settings | {
+        if setup.settings is not None:
+            environment |= setup.settings | {
                 "LD_PRELOAD": str(build / "libprof.so"),
                 "LIBPROF_FUNCTIONS": "wrapped",
                 "LIBPROF_OUTPUT": folder,
                 "LIBPROF_QUIET": "1",
             }
-        output = subprocess.check_output([build / "bench", str(calls)], env=environment, text=True)
-        if settings is not None and not any(Path(folder).glob("*.json")):
+        output = subprocess.check_output([build / "bench", str(setup.calls)], env=environment, text=True)
+        if setup.settings is not None and not any(Path(folder).glob("*.json")):
             sys.exit("bench: libprof recorded nothing, so there is no cost to show")
-    rounds = [[float(word) for word in line.split()] for line in output.splitlines()]
-    return {
-        kind: (
-            statistics.median(costs[column] - costs[1] for costs in rounds),
-            statistics.median((costs[column] - costs[1]) / costs[0] for costs in rounds),
-        )
-        for column, kind in enumerate(KINDS, start=2)
-    }
+    return [[float(word) for word in line.split()] for line in output.splitlines()]
 
 
 def main() -> int:
     build = Path(sys.argv[1]).resolve()
-    results = measure(build, 200_000, {})
-    results["libprof.h range, library absent"] = measure(build, 200_000, None)[KINDS[2]]
-    results["wrapped function, monotonic clock"] = measure(build, 50_000, {"LIBPROF_CLOCK": "monotonic"})[KINDS[0]]
-    with_counter = measure(build, 2_000, {"LIBPROF_PAPI_EVENTS": "perf::PAGE-FAULTS"})
-    results["wrapped function, one counter"] = with_counter[KINDS[0]]
-    print(f"{'added cost per call':36}{'ns':>8}  ratio to two clock reads")
-    for kind, (nanoseconds, ratio) in results.items():
-        print(f"{kind:36}{nanoseconds:8.1f}{ratio:7.2f}")
-    is_met = results[KINDS[0]][1] <= TARGET_RATIO
+    added_ns: dict[str, list[float]] = defaultdict(list)
+    ratios: dict[str, list[float]] = defaultdict(list)
+    # Several processes, because the layout of memory moves the result as much as the machine's other work does.
+    for setup in SETUPS * PROCESSES:
+        for costs in measure_rounds(build, setup):
+            for kind, column in setup.columns.items():
+                added_ns[kind].append(costs[column] - costs[PLAIN])
+                ratios[kind].append(added_ns[kind][-1] / costs[CLOCK])
+    print(f"{'added cost per call':36}{'ns':>8}  ratio to two clock reads (quartiles)")
+    for kind, values in ratios.items():
+        low, median, high = statistics.quantiles(values)
+        print(f"{kind:36}{statistics.median(added_ns[kind]):8.1f}{median:8.2f}  ({low:.2f} to {high:.2f})")
+    is_met = statistics.median(ratios["wrapped function"]) <= TARGET_RATIO
     print(f"target for a wrapped function: at most {TARGET_RATIO:g}, {'met' if is_met else 'MISSED'}")
     return 0 if is_met else 1
 

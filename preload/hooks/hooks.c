@@ -221,7 +221,7 @@ static int has_new_loads(struct dl_phdr_info *info, size_t size, void *unused)
 static void rescan_if_needed(void *unused)
 {
     if (dl_iterate_phdr(has_new_loads, unused) > 0)
-        dlsym(RTLD_DEFAULT, "libprof_rescan");
+        (void)dlsym(RTLD_DEFAULT, "libprof_rescan");
 }
 
 void hooks_on_symbol_lookup(void)

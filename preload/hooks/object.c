@@ -52,7 +52,7 @@ bool object_announces_itself(const struct object *object)
     /* The loader adds the base to this entry only if the dynamic section is writable. */
     if (strings < object->base)
         strings += object->base;
-    return object_dynamic_value(object, DT_INIT) && object_segment_at(object, strings, size, PF_R) &&
+    return strings && object_dynamic_value(object, DT_INIT) && object_segment_at(object, strings, size, PF_R) &&
            memmem((const void *)strings, size, symbol, sizeof symbol);
 }
 

@@ -55,7 +55,7 @@ static bool is_what_was_loaded(const struct elf_file *file, const struct object 
 static const char *map_own(struct elf_file *file, const char *path, const struct object *object)
 {
     const char *refusal = map(file, path);
-    if (refusal || is_what_was_loaded(file, object))
+    if (!file->data || is_what_was_loaded(file, object))
         return refusal;
     unmap(file);
     return "the file has changed since it was loaded";
