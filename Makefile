@@ -21,13 +21,13 @@ ZYDIS_SONAME := $(shell objdump -p $(ZYDIS) 2>/dev/null | sed -n 's/ *SONAME *//
 LANGUAGE = -std=gnu11 -D_GNU_SOURCE -I. $(CUDA_INCLUDES) $(filter-out -L%,$(BUNDLE_FLAGS)) \
     -DZYDIS_SONAME='"$(ZYDIS_SONAME)"' -DLIBPROF_VERSION='"$(VERSION)"'
 WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wno-format-truncation
-COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD \
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP \
     -fPIC -fvisibility=hidden -ftls-model=initial-exec -ffunction-sections
 
-VIEW_SOURCES := $(addprefix report/,formats.c format_table.c format_tree.c notes.c terminal.c merge.c json_read.c)
 LIBRARY_SOURCES := $(sort $(shell find preload collectors -name '*.[cS]') \
-    $(filter-out $(VIEW_SOURCES),$(wildcard report/*.c)))
-COMMAND_SOURCES := $(wildcard cli/*.c report/*.c) $(addprefix preload/,settings.c list_syntax.c hooks/elf_file.c)
+    $(filter-out report/merge.c report/json_read.c,$(wildcard report/*.c report/elf/*.c)))
+COMMAND_SOURCES := $(sort $(shell find cli report -name '*.[cS]') preload/settings.c preload/list_syntax.c)
+COMMAND_LIBRARIES := -l:libjansson.a -l:libiberty.a -ldw -lelf -lm
 
 # These run in the middle of the program's code; preload/isolation.h gives their rules.
 HOOK_SOURCES := collectors/timer.c $(addprefix preload/,isolation.c frames.c call_tree.c thread.c suspended.c spans.c \
@@ -58,7 +58,7 @@ $(BUILD)/libprof.so: $(call objects,$(LIBRARY_SOURCES)) preload/exports.map
 
 $(BUILD)/libprof: $(call objects,$(COMMAND_SOURCES))
 	@echo "link    $@"
-	@$(CC) $(LDFLAGS) $(BUNDLE_FLAGS) -o $@ $^ -l:libjansson.a
+	@$(CC) $(LDFLAGS) $(BUNDLE_FLAGS) -o $@ $^ $(COMMAND_LIBRARIES)
 
 $(BUILD)/include/libprof.h: preload/marks/libprof.h
 	@install -D -m 644 $< $@
@@ -93,7 +93,7 @@ gpu-bundle:
 gpu-check: all $(BUILD)/tests/recorder.so
 	@scripts/gpu_check.py $(BUILD)
 
-include tests/tests.mk
+include tests/tests.mk $(wildcard report/*/*.mk)
 
 clean:
 	rm -rf $(BUILD)

@@ -1,7 +1,7 @@
 #include "cli/command.h"
 
 #include "preload/settings.h"
-#include "report/terminal.h"
+#include "report/views/terminal.h"
 
 #include <getopt.h>
 #include <stdarg.h>

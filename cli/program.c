@@ -1,8 +1,8 @@
 #include "cli/program.h"
 
 #include "cli/command.h"
-#include "preload/hooks/elf_file.h"
 #include "preload/settings.h"
+#include "report/elf/elf_file.h"
 
 #include <errno.h>
 #include <fcntl.h>

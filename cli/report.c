@@ -1,7 +1,7 @@
 #include "cli/command.h"
 #include "cli/inputs.h"
 #include "preload/list_syntax.h"
-#include "report/formats.h"
+#include "report/views/formats.h"
 
 #include <errno.h>
 #include <getopt.h>

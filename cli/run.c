@@ -3,8 +3,8 @@
 #include "cli/inputs.h"
 #include "cli/outcome.h"
 #include "cli/program.h"
-#include "report/formats.h"
 #include "report/report_file.h"
+#include "report/views/formats.h"
 
 #include <errno.h>
 #include <getopt.h>

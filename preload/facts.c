@@ -1,8 +1,8 @@
 #include "preload/facts.h"
 
 #include "preload/capture.h"
-#include "preload/hash.h"
 #include "preload/process.h"
+#include "report/hash.h"
 #include "report/memory.h"
 
 #include <string.h>

@@ -1,8 +1,9 @@
 #include "preload/sites.h"
 
 #include "preload/capture.h"
-#include "preload/demangle.h"
 #include "preload/process.h"
+#include "preload/recording_limits.h"
+#include "report/elf/demangle.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -3,9 +3,9 @@
 #ifndef LIBPROF_SITES_H
 #define LIBPROF_SITES_H
 
-#include "preload/hash.h"
 #include "preload/isolation.h"
 #include "report/capture_layout.h"
+#include "report/hash.h"
 
 #include <stddef.h>
 

@@ -78,6 +78,7 @@ def test_ten_million_names_stay_within_bounds(program, profile):
 
 def test_docs_give_every_limit():
     docs = (ROOT / "docs/limits.md").read_text()
-    limits = re.findall(r"LIMIT_\w+ = (\d+)( << 20)?", (ROOT / "preload/recording_limits.h").read_text())
+    headers = "".join((ROOT / name).read_text() for name in ("preload/recording_limits.h", "report/elf/demangle.h"))
+    limits = re.findall(r"LIMIT_\w+ = (\d+)( << 20)?", headers)
     assert len(limits) > 10
     assert [number for number, is_mib in limits if f"| {int(number):,}{' MiB' if is_mib else ''} " not in docs] == []

@@ -1,7 +1,7 @@
 # What the tests need beyond the product. Included by the Makefile.
 
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
-READER_SOURCES := $(filter-out cli/%,$(COMMAND_SOURCES)) cli/memory.c preload/demangle.c preload/hooks/pattern.c
+READER_SOURCES := $(filter-out cli/%,$(COMMAND_SOURCES)) cli/memory.c preload/hooks/pattern.c
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/sanitized/%,$(wildcard tests/unit/*.c))
 FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/sanitized/%,$(wildcard tests/fuzz/*.c))
 FUZZ_SECONDS ?= 60
@@ -14,18 +14,18 @@ test-programs: all fuzzers $(UNIT_TESTS) $(BUILD)/sanitized/libprof $(BUILD)/fai
 
 $(BUILD)/sanitized/objects/%.o: % Makefile | packages-present
 	@mkdir -p $(@D)
-	@clang $(LANGUAGE) -O1 -g $(SANITIZE) -fsanitize=fuzzer-no-link -MMD -c -o $@ $<
+	@clang $(LANGUAGE) -O1 -g $(SANITIZE) -fsanitize=fuzzer-no-link -MMD -MP -c -o $@ $<
 
 $(BUILD)/sanitized/libprof: $(call sanitized,$(COMMAND_SOURCES)) | $(BUILD)/libprof.so
-	@clang $(SANITIZE) -o $@ $^ -l:libjansson.a
+	@clang $(SANITIZE) -o $@ $^ $(COMMAND_LIBRARIES)
 	@ln -sf ../libprof.so ../$(ZYDIS_SONAME) $(@D)
 
 $(UNIT_TESTS): $(BUILD)/sanitized/%: $(call sanitized,tests/unit/%.c $(READER_SOURCES))
-	@clang $(SANITIZE) -o $@ $^ -l:libjansson.a -l:libiberty.a -lcmocka
+	@clang $(SANITIZE) -o $@ $^ $(COMMAND_LIBRARIES) -lcmocka
 
 fuzzers: $(FUZZERS)
 $(FUZZERS): $(BUILD)/sanitized/%: $(call sanitized,tests/fuzz/%.c $(READER_SOURCES))
-	@clang $(SANITIZE) -fsanitize=fuzzer -o $@ $^ -l:libjansson.a -l:libiberty.a
+	@clang $(SANITIZE) -fsanitize=fuzzer -o $@ $^ $(COMMAND_LIBRARIES)
 
 fuzz:
 	@scripts/setup test

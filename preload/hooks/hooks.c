@@ -2,12 +2,12 @@
 
 #include "preload/environment.h"
 #include "preload/facts.h"
-#include "preload/hash.h"
 #include "preload/hooks/coverage.h"
 #include "preload/hooks/wrap.h"
 #include "preload/hooks/x86_64/gate.h"
 #include "preload/messages.h"
 #include "preload/process.h"
+#include "report/hash.h"
 #include "report/sys.h"
 
 #include <fcntl.h>

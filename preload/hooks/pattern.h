@@ -2,7 +2,7 @@
 #ifndef LIBPROF_PATTERN_H
 #define LIBPROF_PATTERN_H
 
-#include "preload/demangle.h"
+#include "report/elf/demangle.h"
 
 #include <stddef.h>
 

@@ -2,8 +2,8 @@
 #ifndef LIBPROF_SYMBOL_FILES_H
 #define LIBPROF_SYMBOL_FILES_H
 
-#include "preload/hooks/elf_file.h"
 #include "preload/hooks/object.h"
+#include "report/elf/elf_file.h"
 
 struct symbol_files {
     struct elf_file own, debug; /* data is NULL if absent */

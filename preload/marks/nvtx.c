@@ -2,6 +2,7 @@
 #include "preload/marks/nvtx.h"
 
 #include "preload/marks/ranges.h"
+#include "report/elf/demangle.h"
 #include "preload/recording_limits.h"
 #include "report/memory.h"
 

@@ -2,8 +2,8 @@
 #ifndef EXERCISE_H
 #define EXERCISE_H
 
-#include "report/formats.h"
 #include "report/merge.h"
+#include "report/views/formats.h"
 
 static inline void exercise(struct profile *profile, int read_error)
 {

@@ -1,5 +1,5 @@
-#include "report/terminal.h"
 #include "report/text.h"
+#include "report/views/terminal.h"
 #include "tests/unit/unit.h"
 
 static void durations_have_three_digits_and_a_unit(void **state)

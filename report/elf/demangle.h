@@ -2,11 +2,9 @@
 #ifndef LIBPROF_DEMANGLE_H
 #define LIBPROF_DEMANGLE_H
 
-#include "preload/recording_limits.h"
-
 #include <stdbool.h>
 
-enum { DEMANGLED_SIZE = 2 * LIMIT_NAME_LENGTH };
+enum { LIMIT_NAME_LENGTH = 8192, DEMANGLED_SIZE = 2 * LIMIT_NAME_LENGTH };
 
 struct demangled {
     char name[DEMANGLED_SIZE];      /* ns::f<int> */

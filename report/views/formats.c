@@ -1,4 +1,4 @@
-#include "report/formats.h"
+#include "report/views/formats.h"
 
 #include "report/format_json.h"
 

@@ -3,7 +3,7 @@
 #define LIBPROF_FORMATS_H
 
 #include "report/profile.h"
-#include "report/terminal.h"
+#include "report/views/terminal.h"
 
 struct format {
     const char *name;

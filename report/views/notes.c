@@ -1,4 +1,4 @@
-#include "report/notes.h"
+#include "report/views/notes.h"
 
 #include "report/format_json.h"
 #include "report/json_values.h"

@@ -1,8 +1,8 @@
 /* The tree: each thread's call paths, the longest first. */
-#include "report/formats.h"
 #include "report/json_values.h"
-#include "report/notes.h"
 #include "report/text.h"
+#include "report/views/formats.h"
+#include "report/views/notes.h"
 
 #include <errno.h>
 #include <stdlib.h>

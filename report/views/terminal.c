@@ -1,4 +1,4 @@
-#include "report/terminal.h"
+#include "report/views/terminal.h"
 
 #include "report/memory.h"
 #include "report/text.h"

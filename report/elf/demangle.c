@@ -1,6 +1,6 @@
-#include "preload/demangle.h"
+#include "report/elf/demangle.h"
 
-#include "preload/hash.h"
+#include "report/hash.h"
 #include "report/memory.h"
 
 #include <libiberty/demangle.h>

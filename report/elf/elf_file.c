@@ -1,4 +1,4 @@
-#include "preload/hooks/elf_file.h"
+#include "report/elf/elf_file.h"
 
 #include <string.h>
 

@@ -3,7 +3,7 @@
 #define LIBPROF_NOTES_H
 
 #include "report/profile.h"
-#include "report/terminal.h"
+#include "report/views/terminal.h"
 
 /* One line on a process: its command, time and ending. */
 void notes_print_process(const struct terminal *terminal, const json_t *process);
