@@ -18,7 +18,7 @@ ZYDIS := $(firstword $(wildcard $(BUNDLE:%=%/lib/x86_64-linux-gnu/libZydis.so)) 
     $(shell $(CC) -print-file-name=libZydis.so 2>/dev/null))
 ZYDIS_SONAME := $(shell objdump -p $(ZYDIS) 2>/dev/null | sed -n 's/ *SONAME *//p')
 
-LANGUAGE = -std=gnu11 -D_GNU_SOURCE -I. $(CUDA_INCLUDES) $(filter-out -L%,$(BUNDLE_FLAGS)) \
+LANGUAGE = -std=gnu11 -D_GNU_SOURCE -I. -idirafter collectors/cuda/compat $(CUDA_INCLUDES) $(filter-out -L%,$(BUNDLE_FLAGS)) \
     -DZYDIS_SONAME='"$(ZYDIS_SONAME)"' -DLIBPROF_VERSION='"$(VERSION)"'
 WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wno-format-truncation
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP \
@@ -31,7 +31,7 @@ COMMAND_LIBRARIES := -l:libjansson.a -l:libiberty.a -ldw -lelf -lm
 
 # These run in the middle of the program's code; preload/isolation.h gives their rules.
 HOOK_SOURCES := collectors/timer.c $(addprefix preload/,isolation.c frames.c call_tree.c thread.c suspended.c spans.c \
-    counters.c own_stack.c marks/ranges.c hooks/hooks.c hooks/x86_64/gate_calls.c)
+    counters.c own_stack.c timeline.c marks/ranges.c hooks/hooks.c hooks/x86_64/gate_calls.c)
 HOOK_FLAGS := -mgeneral-regs-only -fno-builtin -fno-stack-protector -fcf-protection=none
 
 objects = $(patsubst %,$(BUILD)/objects/%.o,$(1))

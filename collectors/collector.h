@@ -20,11 +20,35 @@ struct libprof_site;
 /* A place in the call tree, which stays valid after its thread has ended. Zero is the top of the tree. */
 typedef uint32_t libprof_position;
 
-enum libprof_kind { LIBPROF_RANGE = 1, LIBPROF_LAUNCH, LIBPROF_KERNEL, LIBPROF_COPY };
-enum libprof_combine { LIBPROF_SUM, LIBPROF_MAX };
+enum libprof_kind {
+    LIBPROF_KIND_FUNCTION,
+    LIBPROF_KIND_RANGE,
+    LIBPROF_KIND_LAUNCH,
+    LIBPROF_KIND_KERNEL,
+    LIBPROF_KIND_COPY
+};
+
+/* A side of a site's calls that has times of its own: those with the same arguments; the host calls that launched a
+ * kernel or copy; its wait from there to its start. */
+enum libprof_facet { LIBPROF_FACET_GROUP = 1, LIBPROF_FACET_API, LIBPROF_FACET_QUEUE };
+
+/* Only values that are delivered can be a mean. */
+enum libprof_combine { LIBPROF_SUM, LIBPROF_MAX, LIBPROF_MEAN };
 
 /* In place of a duration: the work is counted, but not timed. */
 #define LIBPROF_UNTIMED UINT64_MAX
+
+/* One piece of work that had no frame. Members that are not known stay zero. */
+struct libprof_work {
+    uint64_t duration_ns;
+    uint64_t start_ns; /* CLOCK_MONOTONIC; without it the work is not in the timeline */
+    uint64_t bytes;
+    uint32_t correlation; /* as given to close_frame */
+    uint32_t stream;
+    const double *values; /* NULL, or one for each of the collector's metrics; NaN where there is none */
+    bool is_approximate;
+    bool was_counted; /* an untimed delivery counts it, and this one adds only its time and values */
+};
 
 /* What libprof does for a collector. Each service may be called from any thread, and copies its strings. */
 struct libprof_services {
@@ -35,19 +59,21 @@ struct libprof_services {
      * Returns 0, or -ENOMEM without having run it. */
     int (*isolate)(void (*work)(void *context), void *context);
 
-    /* The next three are for the program's own thread, outside isolation. */
+    /* The next two are for the program's own thread, outside isolation. */
 
-    /* Opens a frame under the thread's current one, and returns its position; 0 if it could only be counted. */
+    /* Opens a frame under the thread's current one, and returns its position; 0 if it could only be counted.
+     * With LIBPROF_STACKS, the callers in between come with it. */
     libprof_position (*open_frame)(const struct libprof_site *site);
-    /* Closes the thread's latest frame from open_frame. */
-    void (*close_frame)(void);
-    libprof_position (*current_position)(void);
+    /* Closes the thread's latest frame from open_frame. In the timeline, `correlation` links it to the work that it
+     * caused, unless that is zero. */
+    void (*close_frame)(uint32_t correlation);
 
     /* All that follow must be called isolated. */
 
     /* Item `index` of a setting such as "LIBPROF_PAPI_EVENTS", or NULL past the last. A single value is item 0. */
     const char *(*setting)(const char *variable, size_t index);
-    /* From init only. Adds a slot to the values of start and stop. Returns 0, or -ENOSPC past the limit. */
+    /* From init only. Adds a slot to the values of start and stop, or of deliver. Returns 0; -ENOSPC past the limit; or
+     * -EINVAL. */
     int (*declare_metric)(struct libprof_collector *self, const char *name, const char *unit,
                           enum libprof_combine combine);
     /* From init only. Points an injection variable at libprof. Returns NULL, or the other tool that it names. */
@@ -67,12 +93,18 @@ struct libprof_services {
     void *(*allocate)(size_t size);
     void (*release)(void *memory);
 
-    /* Finds or adds a site; NULL without memory. A C++ name is demangled. `arguments` is NULL or a JSON object: sites
-     * that differ only in it are one row, with a group for each. */
+    /* Each finds or adds a site, and returns NULL without memory. A C++ name is demangled. `category` may be NULL.
+     * `arguments` is a JSON object for a group, and otherwise NULL; `site` may be NULL, but not a facet. */
     const struct libprof_site *(*site)(enum libprof_kind kind, const char *name, const char *object, int device,
-                                       const char *arguments);
-    /* Records one kernel or copy that has run, under the frame that caused it. */
-    void (*deliver)(libprof_position cause, const struct libprof_site *site, uint64_t duration_ns);
+                                       const char *category);
+    const struct libprof_site *(*facet)(const struct libprof_site *site, enum libprof_facet facet,
+                                        const char *arguments);
+    /* Records work that has run, under the frame that caused it. What is delivered to a facet is not added to its
+     * site, and needs no cause. With a NULL site, the work is counted as lost. `self` is needed only with values. */
+    void (*deliver)(struct libprof_collector *self, libprof_position cause, const struct libprof_site *site,
+                    const struct libprof_work *work);
+    /* Sets a figure of a GPU's in the report, such as "busy_ns". */
+    void (*set_device_value)(int device, const char *key, uint64_t value);
 };
 
 /* Start, stop and the thread functions are safe in a signal handler and inside malloc. Without this flag they are not

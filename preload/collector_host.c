@@ -2,36 +2,43 @@
 
 #include "collectors/builtin.h"
 #include "preload/capture.h"
+#include "preload/delivery.h"
 #include "preload/environment.h"
 #include "preload/facts.h"
 #include "preload/frames.h"
 #include "preload/marks/nvtx.h"
 #include "preload/marks/ranges.h"
 #include "preload/messages.h"
+#include "preload/native_stacks.h"
 
+#include <dlfcn.h>
+#include <stdio.h>
 #include <string.h>
 
-_Static_assert((int)LIBPROF_RANGE == KIND_RANGE && (int)LIBPROF_LAUNCH == KIND_LAUNCH &&
-                   (int)LIBPROF_KERNEL == KIND_KERNEL && (int)LIBPROF_COPY == KIND_COPY,
-               "the public kinds are the capture's");
+_Static_assert((int)LIBPROF_KIND_RANGE == KIND_RANGE && (int)LIBPROF_KIND_COPY == KIND_COPY &&
+                   (int)LIBPROF_FACET_GROUP == FACET_GROUP && (int)LIBPROF_FACET_QUEUE == FACET_QUEUE,
+               "the public kinds and facets are the capture's");
 
-static struct libprof_collector *const collectors[] = {&timer_collector, &cuda_collector, &nvtx_collector,
-                                                       &papi_collector};
-static bool is_started[COUNT_OF(collectors)];
+enum { MAX_COLLECTORS = 16 };
+
+static struct libprof_collector *const builtin[] = {&timer_collector, &cuda_collector, &gpu_counters_collector,
+                                                    &nvtx_collector, &papi_collector};
+static struct libprof_collector *started[MAX_COLLECTORS];
+static size_t started_count;
 
 static libprof_position open_frame(const struct libprof_site *site)
 {
-    return ranges_push_site(DOMAIN_OF_COLLECTORS, site);
+    return ranges_push_site(DOMAIN_OF_COLLECTORS, native_stacks_facet(site));
 }
 
-static void close_frame(void)
+static void close_frame(uint32_t correlation)
 {
+    struct thread *thread = this_thread.thread;
+    if (thread)
+        thread->correlation = correlation;
     ranges_pop(DOMAIN_OF_COLLECTORS);
-}
-
-static libprof_position current_position(void)
-{
-    return this_thread.epoch == process_page.epoch ? this_thread.thread->top->stored.node : CAPTURE_NO_PARENT;
+    if (thread)
+        thread->correlation = 0;
 }
 
 static const char *setting(const char *variable, size_t index)
@@ -46,8 +53,7 @@ static const char *setting(const char *variable, size_t index)
 static int declare_metric(struct libprof_collector *self, const char *name, const char *unit,
                           enum libprof_combine combine)
 {
-    (void)self;
-    return counters_declare(name, unit, combine);
+    return counters_declare(self, name, unit, combine);
 }
 
 static void set_state(struct libprof_collector *self, const char *reason)
@@ -79,25 +85,23 @@ static bool is_first_process(void)
 }
 
 static const struct libprof_site *site(enum libprof_kind kind, const char *name, const char *object, int device,
-                                       const char *arguments)
+                                       const char *category)
 {
-    const struct site_group *group = sites_group((enum capture_kind)kind, object, device, arguments ? arguments : "");
+    const struct site_group *group = sites_group((enum capture_kind)kind, object, device, category ? category : "");
     return group ? sites_intern(group, name) : NULL;
 }
 
-static void deliver(libprof_position cause, const struct libprof_site *work, uint64_t duration_ns)
+static const struct libprof_site *facet(const struct libprof_site *base, enum libprof_facet which,
+                                        const char *arguments)
 {
-    enum capture_loss loss;
-    bool has_block = this_thread.epoch == process_page.epoch || thread_attach(false, &loss);
-    struct call_node *node = has_block && work ? call_tree_child(this_thread.thread, cause, work) : NULL;
-    if (node)
-        node->stored.calls++;
-    if (node && duration_ns != LIBPROF_UNTIMED) {
-        node->stored.self_ticks += (int64_t)duration_ns;
-        call_tree_add_whole(node, duration_ns);
-    } else if (!node && !process.finished) {
-        capture_count_loss(LOSS_UNRECORDED);
-    }
+    return base ? sites_facet(base, (enum capture_facet)which, arguments ? arguments : "") : NULL;
+}
+
+static void set_device_value(int device, const char *key, uint64_t value)
+{
+    char name[24];
+    snprintf(name, sizeof name, "cuda%d", device);
+    facts_set(FACT_DEVICE, key, name, "", value);
 }
 
 static const struct libprof_services services = {
@@ -106,7 +110,7 @@ static const struct libprof_services services = {
     .isolate = isolate,
     .open_frame = open_frame,
     .close_frame = close_frame,
-    .current_position = current_position,
+
     .setting = setting,
     .declare_metric = declare_metric,
     .claim_variable = environment_claim,
@@ -119,38 +123,56 @@ static const struct libprof_services services = {
     .allocate = memory_alloc,
     .release = memory_free,
     .site = site,
-    .deliver = deliver,
+    .facet = facet,
+    .deliver = delivery_record,
+    .set_device_value = set_device_value,
 };
 
+static void turn_off(const char *name, const char *reason)
+{
+    facts_set(FACT_COLLECTOR, name, "unavailable", reason, 0);
+    messages_warn("the %s collector is off: %s", name, reason);
+}
+
+static void start(struct libprof_collector *collector)
+{
+    set_state(collector, NULL);
+    const char *reason = collector->init(&services);
+    counters_end_declarations(collector, !reason);
+    if (reason)
+        turn_off(collector->name, reason);
+    else
+        started[started_count++] = collector;
+}
+
+/* To preload the event timer is to ask for it. It then stands in for CUPTI, or each launch would count twice. */
 void collector_host_start(void)
 {
-    for (size_t i = 0; i < COUNT_OF(collectors); i++) {
-        struct libprof_collector *collector = collectors[i];
-        if (collector != &timer_collector && !settings_has(&settings, SETTING_COLLECTORS, collector->name))
-            continue;
-        set_state(collector, NULL);
-        const char *reason = collector->init(&services);
-        is_started[i] = !reason;
-        counters_end_declarations(collector, is_started[i]);
-        if (reason) {
-            set_state(collector, reason);
-            messages_warn("the %s collector is off: %s", collector->name, reason);
-        }
+    struct libprof_collector *event_timer = dlsym(RTLD_DEFAULT, "libprof_cuda_events");
+    for (size_t i = 0; i < COUNT_OF(builtin); i++) {
+        bool is_replaced = event_timer && builtin[i] == &cuda_collector;
+        if (builtin[i] == &timer_collector ||
+            (!is_replaced && settings_has(&settings, SETTING_COLLECTORS, builtin[i]->name)))
+            start(builtin[i]);
     }
+    if (event_timer)
+        start(event_timer);
+    else if (settings_has(&settings, SETTING_COLLECTORS, "cuda-events"))
+        turn_off("cuda-events", "libprof-events.so is not in LD_PRELOAD; add it there, or use libprof run");
 }
 
 void collector_host_flush(void)
 {
-    for (size_t i = 0; i < COUNT_OF(collectors); i++) {
-        if (is_started[i] && collectors[i]->flush)
-            collectors[i]->flush();
+    for (size_t i = 0; i < started_count; i++) {
+        if (started[i]->flush)
+            started[i]->flush();
     }
 }
 
 void collector_host_after_fork(void)
 {
-    for (size_t i = 0; i < COUNT_OF(collectors); i++) {
-        if (is_started[i] && collectors[i]->after_fork)
-            collectors[i]->after_fork();
+    for (size_t i = 0; i < started_count; i++) {
+        if (started[i]->after_fork)
+            started[i]->after_fork();
     }
 }

@@ -31,18 +31,19 @@ struct measurement {
 
 static struct measuring_collector measuring[MAX_COLLECTORS];
 static unsigned measuring_count, metric_count, declared_count;
-static struct {
-    char *name, *unit;
-    enum libprof_combine combine;
-} metrics[CAPTURE_MAX_METRICS];
+static struct metric metrics[CAPTURE_MAX_METRICS];
 
-int counters_declare(const char *name, const char *unit, enum libprof_combine combine)
+int counters_declare(const struct libprof_collector *collector, const char *name, const char *unit,
+                     enum libprof_combine combine)
 {
+    if (combine > LIBPROF_MEAN || (combine == LIBPROF_MEAN && collector->start))
+        return -EINVAL;
     if (declared_count == CAPTURE_MAX_METRICS || measuring_count == MAX_COLLECTORS)
         return -ENOSPC;
     metrics[declared_count].name = memory_copy_text(name);
     metrics[declared_count].unit = memory_copy_text(unit);
     metrics[declared_count].combine = combine;
+    metrics[declared_count].collector = collector;
     if (!metrics[declared_count].name || !metrics[declared_count].unit)
         return -ENOMEM;
     declared_count++;
@@ -51,14 +52,21 @@ int counters_declare(const char *name, const char *unit, enum libprof_combine co
 
 void counters_end_declarations(struct libprof_collector *collector, bool enable)
 {
-    if (enable && collector->start && collector->stop && declared_count > metric_count) {
+    static const char *const combine_names[] = {[LIBPROF_SUM] = "sum", [LIBPROF_MAX] = "max", [LIBPROF_MEAN] = "mean"};
+    if (enable && collector->start && collector->stop && declared_count > metric_count)
         measuring[measuring_count++] =
             (struct measuring_collector){collector, metric_count, declared_count - metric_count};
-        for (; metric_count < declared_count; metric_count++)
-            facts_set(FACT_METRIC, metrics[metric_count].name, metrics[metric_count].unit,
-                      metrics[metric_count].combine == LIBPROF_MAX ? "max" : "sum", metric_count);
-    }
+    for (; enable && metric_count < declared_count; metric_count++)
+        facts_set(FACT_METRIC, metrics[metric_count].name, metrics[metric_count].unit,
+                  combine_names[metrics[metric_count].combine],
+                  metric_count | (collector->start ? 0 : CAPTURE_METRIC_OF_GPU));
     declared_count = metric_count;
+}
+
+const struct metric *counters_metrics(size_t *count)
+{
+    *count = metric_count;
+    return metrics;
 }
 
 bool counters_prepare(struct thread *thread)
@@ -101,7 +109,7 @@ static uint64_t *values_of(const struct thread *thread, const struct frame *fram
     return thread->counters->values.items + first;
 }
 
-static bool add_record(struct call_node *node)
+bool counters_add_record(struct call_node *node)
 {
     process_lock();
     struct capture_counters *record = this_thread.epoch == process_page.epoch
@@ -122,7 +130,7 @@ static void start(void *context)
     const struct measurement *job = context;
     struct frame *frame = job->frame;
     uint64_t *values = values_of(job->thread, frame);
-    if (!values || (!frame->node->counters && !add_record(frame->node)))
+    if (!values || (!frame->node->counters && !counters_add_record(frame->node)))
         return;
     for (unsigned i = 0; i < measuring_count; i++) {
         bool may_run = is_async_safe(measuring[i].collector) || !(frame->stored.writer_flags & INSIDE_DELICATE_CALL);

@@ -12,6 +12,7 @@ enum { BUCKETS = 512 };
 struct fact {
     struct fact *next, *next_in_bucket;
     enum capture_fact_kind kind;
+    bool is_inherited;
     uint64_t number;
     char *key; /* followed by the detail and the extra */
     struct capture_fact *stored;
@@ -40,7 +41,8 @@ static void store(struct fact *fact)
 
 static struct fact *find(struct fact *bucket, enum capture_fact_kind kind, const char *key, const char *detail)
 {
-    bool detail_is_owner = kind == FACT_SKIPPED || kind == FACT_UNTIMED || kind == FACT_DETAIL || kind == FACT_COUNT;
+    bool detail_is_owner = kind == FACT_SKIPPED || kind == FACT_UNTIMED || kind == FACT_DETAIL || kind == FACT_COUNT ||
+                           kind == FACT_DEVICE;
     for (struct fact *fact = bucket; fact; fact = fact->next_in_bucket) {
         if (fact->kind == kind && strcmp(fact->key, key) == 0 &&
             (!detail_is_owner || strcmp(next_text(fact->key), detail) == 0))
@@ -117,7 +119,8 @@ bool facts_are_incomplete(void)
 void facts_copy_to_capture(void)
 {
     for (struct fact *fact = first; fact; fact = fact->next) {
-        if (!fact->stored)
+        /* Devices' figures are the parent's: a forked child cannot use its GPU. */
+        if (!fact->stored && !(fact->kind == FACT_DEVICE && fact->is_inherited))
             store(fact);
     }
 }
@@ -126,6 +129,7 @@ void facts_after_fork(void)
 {
     for (struct fact *fact = first; fact; fact = fact->next) {
         fact->stored = NULL;
+        fact->is_inherited = true;
         if (fact->kind == FACT_COUNT)
             fact->number = 0;
     }

@@ -10,6 +10,7 @@
 #include "preload/counters.h"
 #include "preload/hooks/x86_64/machine.h"
 #include "preload/process.h"
+#include "preload/timeline.h"
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
@@ -80,6 +81,8 @@ ALWAYS_INLINE uint64_t frames_pop(struct thread *thread, struct frame *frame, ui
     /* Cores' counters may differ by a few ticks. */
     if (UNLIKELY((int64_t)elapsed < 0))
         elapsed = 0;
+    if (UNLIKELY(thread->events))
+        timeline_add_call(thread, node, now, elapsed);
     frame->stored.node = 0;
     frame->stored.start_ticks = now;
     thread->top = frame - 1;

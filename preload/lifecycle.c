@@ -8,6 +8,7 @@
 #include "preload/hooks/hooks.h"
 #include "preload/marks/ranges.h"
 #include "preload/messages.h"
+#include "preload/native_stacks.h"
 #include "preload/own_stack.h"
 #include "preload/spans.h"
 #include "report/sys.h"
@@ -38,6 +39,7 @@ static void take_over_child(void)
     thread_after_fork();
     call_tree_after_fork();
     spans_after_fork();
+    timeline_after_fork();
     collector_host_after_fork();
 }
 
@@ -71,6 +73,8 @@ static void start(void *unused)
     own_stack_init();
     thread_init();
     ranges_init();
+    native_stacks_init(settings_value(&settings, SETTING_STACKS) != NULL);
+    timeline_init(settings_size(&settings, SETTING_TIMELINE));
     collector_host_start();
     capture_init();
     /* With no module, the handler does not run among this library's destructors, but after everyone's. */

@@ -7,13 +7,20 @@
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define PREFIX "LIBPROF_"
 
-enum { MAX_FUNCTIONS_FILE_BYTES = 4 << 20, MAX_SPELLING = 64 };
+enum {
+    MAX_FUNCTIONS_FILE_BYTES = 4 << 20,
+    MAX_SPELLING = 64,
+    LEAST_SIZE = 64 << 10,
+    USUAL_SIZE = 16 << 20,
+    MAX_SIZE = 128 << 20
+};
 
-static const char *const collector_names[] = {"timer", "cuda", "nvtx", "papi", NULL};
+static const char *const collector_names[] = {"timer", "cuda", "nvtx", "papi", "gpu-counters", "cuda-events", NULL};
 static const char *const default_collectors[] = {"timer", "cuda", "nvtx", NULL};
 static const char *const clock_names[] = {"auto", "monotonic", NULL};
 /* Off and on alternate. */
@@ -28,12 +35,19 @@ const struct setting settings_table[SETTING_COUNT] = {
                            "functions to wrap: glob, glob@objectglob, !glob"},
     [SETTING_FUNCTIONS_FILE] = {PREFIX "FUNCTIONS_FILE", "functions-file", 0, SETTING_IS_PATH, "FILE", NULL,
                                 "the same from a file, one a line, with # comments"},
-    [SETTING_COLLECTORS] = {PREFIX "COLLECTORS", "collectors", 0, SETTING_IS_LIST, "LIST", collector_names,
-                            "timer, cuda, nvtx, papi; +papi adds, -cuda removes (timer,cuda,nvtx)"},
+    [SETTING_COLLECTORS] =
+        {PREFIX "COLLECTORS", "collectors", 0, SETTING_IS_LIST, "LIST", collector_names,
+         "timer, cuda, nvtx, papi, gpu-counters, cuda-events; +papi adds, -cuda removes (timer,cuda,nvtx)"},
     [SETTING_PAPI_EVENTS] = {PREFIX "PAPI_EVENTS", "papi-events", 0, SETTING_IS_LIST, "LIST", NULL,
                              "CPU counters, such as perf::PAGE-FAULTS or PAPI_TOT_INS"},
     [SETTING_PAPI_LIBRARY] = {PREFIX "PAPI_LIBRARY", "papi-library", 0, SETTING_IS_PATH, "FILE", NULL,
                               "the libpapi to load (the one that the loader finds)"},
+    [SETTING_GPU_METRICS] = {PREFIX "GPU_METRICS", "gpu-metrics", 0, SETTING_IS_LIST, "LIST", NULL,
+                             "GPU counters, such as dram__bytes_read.sum"},
+    [SETTING_STACKS] = {PREFIX "STACKS", "stacks", 0, SETTING_IS_SWITCH, NULL, switch_words,
+                        "record the call stack of each CUDA launch"},
+    [SETTING_TIMELINE] = {PREFIX "TIMELINE", "timeline", 0, SETTING_IS_SIZE, "SIZE", NULL,
+                          "keep the latest events, up to this size for each process, such as 16M"},
     [SETTING_CUPTI_LIBRARY] = {PREFIX "CUPTI_LIBRARY", "cupti-library", 0, SETTING_IS_PATH, "FILE", NULL,
                                "the libcupti to load (the program's own, else the toolkit's)"},
     [SETTING_CUPTI_API_RECORDS] = {PREFIX "CUPTI_API_RECORDS", "cupti-api-records", 0, SETTING_IS_SWITCH, NULL,
@@ -110,6 +124,11 @@ const char *settings_value(const struct settings *settings, enum setting_id id)
     return settings->items[id].count ? settings->items[id].items[0] : NULL;
 }
 
+size_t settings_size(const struct settings *settings, enum setting_id id)
+{
+    return strtoull(settings_value(settings, id) ?: "0", NULL, 10);
+}
+
 bool settings_has(const struct settings *settings, enum setting_id id, const char *item)
 {
     for (size_t i = 0; i < settings->items[id].count; i++) {
@@ -148,6 +167,7 @@ static void parse_collectors(struct parser *parser)
         bool on = (named | added) >> i & 1;
         on |= !named && edit_distance(name, settings_nearest(name, default_collectors)) == 0;
         on |= strcmp(name, "papi") == 0 && parser->settings->items[SETTING_PAPI_EVENTS].count > 0;
+        on |= strcmp(name, "gpu-counters") == 0 && parser->settings->items[SETTING_GPU_METRICS].count > 0;
         if (is_timer && (removed >> i & 1))
             object_to(parser, PREFIX "COLLECTORS: the timer cannot be turned off, because every frame needs it");
         if (is_timer || (on && !(removed >> i & 1)))
@@ -198,6 +218,26 @@ static void read_functions_file(struct parser *parser, const char *path)
     memory_free(text);
 }
 
+/* Returns the bytes in "16M", "1.5 MiB" or "on"; 0 for "off", or after a complaint. */
+static size_t parse_size(struct parser *parser, const struct setting *setting, const char *text)
+{
+    static const char *const units[] = {"", "b", "b", "k", "kb", "kib", "m", "mb", "mib", "g", "gb", "gib", NULL};
+    for (int i = 0; switch_words[i]; i++) {
+        if (edit_distance(text, switch_words[i]) == 0)
+            return i % 2 ? USUAL_SIZE : 0;
+    }
+    char *unit;
+    double bytes = strtod(text, &unit);
+    int index = 0;
+    while (units[index] && edit_distance(unit + strspn(unit, " "), units[index]) != 0)
+        index++;
+    bytes *= (double)(1ULL << index / 3 * 10);
+    if (units[index] && bytes >= LEAST_SIZE && bytes <= MAX_SIZE)
+        return (size_t)bytes;
+    object_to(parser, "%s: '%.100s' is not a size from 64K to 128M, such as 16M", setting->variable, text);
+    return 0;
+}
+
 static void parse_value(struct parser *parser, enum setting_id id, const char *raw)
 {
     const struct setting *setting = &settings_table[id];
@@ -212,6 +252,8 @@ static void parse_value(struct parser *parser, enum setting_id id, const char *r
         bool is_library = id == SETTING_PAPI_LIBRARY || id == SETTING_CUPTI_LIBRARY;
         bool as_given = value[0] == '/' || id == SETTING_OUTPUT || (is_library && !strchr(value, '/'));
         list_append(list, as_given ? memory_copy_text(value) : memory_format("%s/%s", parser->folder, value));
+    } else if (value && setting->type == SETTING_IS_SIZE) {
+        list_append(list, memory_format("%zu", parse_size(parser, setting, value)));
     } else if (value) {
         int index = keyword_index(parser, setting, value);
         if (setting->type == SETTING_IS_SWITCH ? index % 2 == 1 : index >= 0)

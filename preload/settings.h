@@ -11,6 +11,9 @@ enum setting_id {
     SETTING_COLLECTORS,
     SETTING_PAPI_EVENTS,
     SETTING_PAPI_LIBRARY,
+    SETTING_GPU_METRICS,
+    SETTING_STACKS,
+    SETTING_TIMELINE,
     SETTING_CUPTI_LIBRARY,
     SETTING_CUPTI_API_RECORDS,
     SETTING_CLOCK,
@@ -19,7 +22,7 @@ enum setting_id {
     SETTING_COUNT,
 };
 
-enum setting_type { SETTING_IS_PATH, SETTING_IS_LIST, SETTING_IS_KEYWORD, SETTING_IS_SWITCH };
+enum setting_type { SETTING_IS_PATH, SETTING_IS_LIST, SETTING_IS_KEYWORD, SETTING_IS_SWITCH, SETTING_IS_SIZE };
 
 struct setting {
     const char *variable;
@@ -50,6 +53,8 @@ void settings_free(struct settings *settings);
 
 /* The first item, or NULL. */
 const char *settings_value(const struct settings *settings, enum setting_id id);
+/* In bytes; 0 if it is unset or off. */
+size_t settings_size(const struct settings *settings, enum setting_id id);
 bool settings_has(const struct settings *settings, enum setting_id id, const char *item);
 
 /* The value of `name` in `environment`, or NULL. bash replaces getenv with one that finds nothing before main. */

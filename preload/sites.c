@@ -19,7 +19,7 @@ static size_t limited_names, limited_bytes;
 
 static void insert(struct site_table *table, const struct site_entry *entry)
 {
-    uint32_t index = hash_text((uintptr_t)entry->group, entry->key);
+    uint32_t index = hash_text((uintptr_t)entry->owner, entry->key);
     while (table->entries[index & table->mask])
         index++;
     __atomic_store_n(&table->entries[index & table->mask], entry, __ATOMIC_RELEASE);
@@ -43,13 +43,13 @@ static bool make_room(void)
     return true;
 }
 
-static void add_key(struct libprof_site *site, const char *key)
+static void add_key(const void *owner, struct libprof_site *site, const char *key)
 {
     size_t size = strlen(key) + 1;
     struct site_entry *entry = make_room() ? memory_alloc(sizeof *entry + size) : NULL;
     if (!entry)
         return;
-    entry->group = site->group;
+    entry->owner = owner;
     entry->site = site;
     memcpy(entry->key, key, size);
     entry_count++;
@@ -71,16 +71,15 @@ static struct libprof_site *new_site(const struct site_group *group, const char 
 }
 
 static struct site_group *find_or_add_group(enum capture_kind kind, const char *object, int device,
-                                            const char *arguments, bool limited)
+                                            const char *category)
 {
-    struct site_group **bucket = &groups[hash_text(hash_text((uint64_t)device, object), arguments) % GROUP_BUCKETS];
+    struct site_group **bucket = &groups[hash_text(hash_text((uint64_t)device, object), category) % GROUP_BUCKETS];
     for (struct site_group *group = *bucket; group; group = group->next) {
         if (group->kind == kind && group->device == device && strcmp(group->object, object) == 0 &&
-            strcmp(group->arguments, arguments) == 0)
+            strcmp(group->category, category) == 0)
             return group;
     }
-    if (limited && argument_groups == LIMIT_ARGUMENT_GROUPS)
-        return NULL;
+
     struct site_group *group = memory_alloc(sizeof *group);
     if (!group)
         return NULL;
@@ -88,21 +87,19 @@ static struct site_group *find_or_add_group(enum capture_kind kind, const char *
                                  kind,
                                  device,
                                  memory_copy_text(object),
-                                 memory_copy_text(arguments),
+                                 memory_copy_text(category),
                                  new_site(group, "(other names)", "")};
-    if (!group->object || !group->arguments || !group->other_names)
+    if (!group->object || !group->category || !group->other_names)
         return NULL;
-    argument_groups += limited;
+
     __atomic_store_n(bucket, group, __ATOMIC_RELEASE);
     return group;
 }
 
-struct site_group *sites_group(enum capture_kind kind, const char *object, int device, const char *arguments)
+struct site_group *sites_group(enum capture_kind kind, const char *object, int device, const char *category)
 {
     process_lock();
-    struct site_group *group = find_or_add_group(kind, object, device, arguments, *arguments);
-    if (!group && *arguments)
-        group = find_or_add_group(kind, object, device, "{\"other\":true}", false);
+    struct site_group *group = find_or_add_group(kind, object, device, category);
     process_unlock();
     return group;
 }
@@ -137,27 +134,48 @@ struct libprof_site *sites_intern(const struct site_group *group, const char *ke
     process_lock();
     site = sites_find(group, identity);
     if (!site && admit(group, key) && (site = new_site(group, names.name, names.signature)))
-        add_key(site, identity);
+        add_key(group, site, identity);
     if (site && strlen(key) <= LIMIT_NAME_LENGTH && !sites_find(group, key))
-        add_key(site, key);
+        add_key(group, site, key);
     process_unlock();
     return site || !sites_are_full || group->kind == KIND_FUNCTION ? site : group->other_names;
+}
+
+struct libprof_site *sites_facet(const struct libprof_site *base, enum capture_facet facet, const char *text)
+{
+    uint16_t *count = (uint16_t *)&base->facet_counts[facet];
+    process_lock();
+    struct libprof_site *site = sites_find(count, text);
+    bool is_limited = facet == FACET_GROUP;
+    if (!site && is_limited && (argument_groups >= LIMIT_ARGUMENT_GROUPS || *count >= LIMIT_GROUPS_OF_ONE_ROW))
+        site = sites_find(count, text = CAPTURE_OTHER_GROUP);
+    if (!site && (site = new_site(base->group, text, ""))) {
+        site->base = base;
+        site->facet = facet;
+        site->delicate = base->delicate;
+        *count += is_limited;
+        argument_groups += is_limited;
+        add_key(count, site, text);
+    }
+    process_unlock();
+    return site;
 }
 
 struct capture_function *sites_store(const struct libprof_site *site)
 {
     if (site->stored_epoch == process_page.epoch)
         return site->stored;
-    const struct site_group *group = site->group;
-    size_t size = strlen(site->name) + strlen(site->signature) + strlen(group->object) + strlen(group->arguments) + 4;
-    struct capture_function *stored = capture_reserve(sizeof *stored + size);
+    const struct capture_function *base = site->base ? sites_store(site->base) : NULL;
+    const char *object = base ? "" : site->group->object, *category = base ? "" : site->group->category;
+    size_t size = strlen(site->name) + strlen(site->signature) + strlen(object) + strlen(category) + 4;
+    struct capture_function *stored = base || !site->base ? capture_reserve(sizeof *stored + size) : NULL;
     if (!stored)
         return NULL;
     stored->id = ++stored_count;
-    stored->kind = group->kind;
-    stored->device = group->device;
-    snprintf(stored->text, size, "%s%c%s%c%s%c%s", site->name, 0, site->signature, 0, group->object, 0,
-             group->arguments);
+    stored->kind = base ? (uint32_t)site->facet : (uint32_t)site->group->kind;
+    stored->device = site->group->device;
+    stored->base = base ? base->id : 0;
+    snprintf(stored->text, size, "%s%c%s%c%s%c%s", site->name, 0, site->signature, 0, object, 0, category);
     capture_publish(stored, RECORD_FUNCTION);
     /* Callers hold sites as constant names; where a name is stored is this module's own business. */
     struct libprof_site *own = (struct libprof_site *)site;

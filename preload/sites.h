@@ -9,13 +9,13 @@
 
 #include <stddef.h>
 
-/* What sites share apart from their names: a library, an NVTX domain, a device and stream. */
+/* What sites share apart from their names: a library, an NVTX domain, a device. */
 struct site_group {
     struct site_group *next;
     enum capture_kind kind;
     int device;
     const char *object;
-    const char *arguments;
+    const char *category;
     struct libprof_site *other_names; /* takes the names that are past the limit */
 };
 
@@ -24,14 +24,17 @@ struct libprof_site {
     bool delicate; /* may be called with the allocator's or libc's locks held */
     bool was_wrapped;
     const struct site_group *group;
-    const char *name;
+    const struct libprof_site *base; /* what this is a facet of, or NULL */
+    enum capture_facet facet;
+    uint16_t facet_counts[FACET_COUNT];
+    const char *name; /* or a facet's text */
     const char *signature;
     struct capture_function *stored;
     uint64_t stored_epoch;
 };
 
 struct site_entry {
-    const struct site_group *group;
+    const void *owner; /* the group; for a facet, its count in the base */
     struct libprof_site *site;
     char key[];
 };
@@ -46,30 +49,33 @@ extern struct site_table *site_table HIDDEN;
 extern bool sites_are_full HIDDEN;
 
 /* Hook code. Returns the site that `key` was interned as, or NULL. */
-static inline struct libprof_site *sites_find(const struct site_group *group, const char *key)
+static inline struct libprof_site *sites_find(const void *owner, const char *key)
 {
     const struct site_table *table = __atomic_load_n(&site_table, __ATOMIC_ACQUIRE);
     if (!table)
         return NULL;
-    for (uint32_t index = hash_text((uintptr_t)group, key);; index++) {
+    for (uint32_t index = hash_text((uintptr_t)owner, key);; index++) {
         const struct site_entry *entry = __atomic_load_n(&table->entries[index & table->mask], __ATOMIC_ACQUIRE);
         if (!entry)
             return NULL;
         size_t same = 0;
         while (key[same] && key[same] == entry->key[same])
             same++;
-        if (key[same] == entry->key[same] && entry->group == group)
+        if (key[same] == entry->key[same] && entry->owner == owner)
             return entry->site;
     }
 }
 
 /* The rest is isolated. Each finds or adds, and returns NULL only without memory. */
 
-/* `arguments` is a JSON object, or empty. */
-struct site_group *sites_group(enum capture_kind kind, const char *object, int device, const char *arguments);
+/* `category` may be empty. */
+struct site_group *sites_group(enum capture_kind kind, const char *object, int device, const char *category);
 
 /* Names of functions and kernels are demangled, and symbols that come out the same are one site. */
 struct libprof_site *sites_intern(const struct site_group *group, const char *key);
+
+/* `text` is as enum capture_facet says. Past the limits, all further groups of arguments are one. */
+struct libprof_site *sites_facet(const struct libprof_site *base, enum capture_facet facet, const char *text);
 
 /* Under the lock. */
 struct capture_function *sites_store(const struct libprof_site *site);

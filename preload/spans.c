@@ -76,6 +76,8 @@ bool spans_close(struct thread *thread, uint64_t handle, uint64_t now)
     uint64_t ticks = now > span->start_ticks ? now - span->start_ticks : 0;
     struct call_node *node = call_tree_child(thread, CAPTURE_DETACHED, (const struct libprof_site *)span->writer);
     __atomic_store_n(&span->handle, CAPTURE_SPAN_FREE, __ATOMIC_RELEASE);
+    if (node && thread->events)
+        timeline_add_call(thread, node, now, ticks);
     if (node)
         call_tree_add_whole(node, ticks);
     else

@@ -26,6 +26,7 @@ static pthread_key_t exit_key = KEYS_WITHOUT_MALLOC;
 static void end_counters(void *thread)
 {
     counters_thread_exit(thread, true);
+    timeline_release(thread);
 }
 
 static void wait_another_round(void *round)
@@ -132,6 +133,7 @@ static void take_block(struct thread *thread)
     /* A vfork child acts for its parent's thread, whose id it cannot ask for; the main thread's outlives it. */
     thread->stored->tid = SYS(getpid) == process.pid ? (int32_t)SYS(gettid) : process.pid;
     thread->stored->threads++;
+    timeline_attach(thread);
     SYS(prctl, PR_GET_NAME, thread->stored->name);
     if (exit_key < KEYS_WITHOUT_MALLOC)
         pthread_setspecific(exit_key, (void *)1);

@@ -51,6 +51,8 @@ struct thread {
     uint32_t child_mask;
     uint32_t child_count;
     struct thread_counters *counters; /* NULL unless a collector measures each call */
+    struct capture_events *events;    /* being filled; NULL unless the timeline is on */
+    uint32_t correlation;             /* for the next event */
     struct frame *frames;
     struct tally *tallies;
     struct suspended_call *suspended;

@@ -18,6 +18,8 @@ static const char *const loss_warnings[CAPTURE_LOSS_SLOTS] = {
     [LOSS_SAMPLE] = "timed calls left out of percentiles and of 'completed', because libprof ran out of memory",
     [LOSS_COUNTERS] = "calls whose counters could not be read, and are left out of the counter totals",
     [LOSS_DOMAINS] = "NVTX domains recorded as the default domain, past the limit on domains",
+    [LOSS_NATIVE_STACKS] =
+        "CUDA calls recorded without their callers, past the limit on distinct stacks or for lack of memory",
 };
 
 static const char *ending_of(const struct capture_header *header, enum capture_source source)
@@ -59,6 +61,16 @@ static json_t *collector_part(struct profile *profile, const char *collector, co
     return json_object_get(entry, part);
 }
 
+static json_t *device_entry(json_t *process, const char *device)
+{
+    if (!json_object_get(process, "devices"))
+        json_object_set_new(process, "devices", json_array());
+    json_t *devices = json_object_get(process, "devices");
+    if (!values_find(devices, "device", device))
+        json_array_append_new(devices, json_pack("{ss}", "device", device));
+    return values_find(devices, "device", device);
+}
+
 static void set_unless_empty(json_t *object, const char *key, const char *text)
 {
     if (*text)
@@ -67,7 +79,7 @@ static void set_unless_empty(json_t *object, const char *key, const char *text)
         json_object_del(object, key);
 }
 
-static void warn_of_count(struct profile *profile, const char *what, uint64_t count)
+void capture_facts_warn_of_count(struct profile *profile, const char *what, uint64_t count)
 {
     char *text = count && what && *what ? memory_format("%s: %" PRIu64, what, count) : NULL;
     profile_warn(profile, text);
@@ -90,7 +102,8 @@ static void add_valid_fact(struct profile *profile, json_t *process, const struc
         break;
     case FACT_METRIC:
         json_object_set_new(profile_part(profile, "metrics"), fact->key,
-                            json_pack("{ss ss}", "unit", fact->detail, "combine", fact->extra));
+                            json_pack("{ss ss ss*}", "unit", fact->detail, "combine", fact->extra, "scope",
+                                      fact->number & CAPTURE_METRIC_OF_GPU ? "gpu" : NULL));
         break;
     case FACT_COLLECTOR:
         entry = entry_in(profile, "collectors", "name", fact->key);
@@ -102,7 +115,7 @@ static void add_valid_fact(struct profile *profile, json_t *process, const struc
         break;
     case FACT_COUNT:
         values_set_number(collector_part(profile, fact->detail, "counts"), fact->key, fact->number);
-        warn_of_count(profile, fact->extra, fact->number);
+        capture_facts_warn_of_count(profile, fact->extra, fact->number);
         break;
     case FACT_PATTERN:
         entry = entry_in(profile, "patterns", "pattern", fact->key);
@@ -117,6 +130,9 @@ static void add_valid_fact(struct profile *profile, json_t *process, const struc
         break;
     case FACT_LATE:
         set_unless_empty(entry_in(profile, "late", "object", fact->key), "reason", fact->detail);
+        break;
+    case FACT_DEVICE:
+        values_set_number(device_entry(process, fact->detail), fact->key, fact->number);
         break;
     case FACT_WARNING:
         profile_warn(profile, fact->key);
@@ -150,7 +166,7 @@ static bool has_launches(const struct profile *profile)
 void capture_facts_end(struct profile *profile, const struct capture_header *header, enum capture_source source)
 {
     for (size_t loss = 0; loss < CAPTURE_LOSS_SLOTS; loss++)
-        warn_of_count(profile, loss_warnings[loss], header->losses[loss]);
+        capture_facts_warn_of_count(profile, loss_warnings[loss], header->losses[loss]);
     if (header->ending != CAPTURE_EXIT && has_launches(profile))
         profile_warn(profile, "the latest kernels and copies are missing: only a normal exit collects the records that "
                               "CUPTI still holds");

@@ -16,4 +16,7 @@ void capture_facts_add(struct profile *profile, json_t *process, const struct fa
 /* Words a warning for each kind of loss. */
 void capture_facts_end(struct profile *profile, const struct capture_header *header, enum capture_source source);
 
+/* Warns unless the count is zero, in the form that a merge adds up. */
+void capture_facts_warn_of_count(struct profile *profile, const char *what, uint64_t count);
+
 #endif

@@ -15,6 +15,7 @@ enum {
     CAPTURE_ALIGNMENT = 64, /* a cache line, so that threads never share one */
     CAPTURE_MAX_BYTES = 1 << 30,
     CAPTURE_MAX_METRICS = 32,
+    CAPTURE_METRIC_OF_GPU = 1 << 16,
 };
 
 enum capture_ending { CAPTURE_NOT_ENDED, CAPTURE_EXIT, CAPTURE_RAW_EXIT, CAPTURE_SIGNAL, CAPTURE_EXEC };
@@ -33,6 +34,7 @@ enum capture_loss {
     LOSS_SAMPLE,
     LOSS_COUNTERS,
     LOSS_DOMAINS,
+    LOSS_NATIVE_STACKS,
     CAPTURE_LOSS_SLOTS = 32,
 };
 
@@ -51,10 +53,12 @@ struct capture_header {
     uint64_t start_ticks;
     uint64_t start_ns; /* CLOCK_MONOTONIC at start_ticks */
     uint64_t start_unix_ns;
-    uint64_t alive_ns;          /* the latest CLOCK_MONOTONIC at which the process is known to have run */
-    uint32_t call_cost_ticks;   /* what libprof adds to a call */
-    uint32_t inside_cost_ticks; /* the part of that which falls inside the call's own time */
-    uint64_t reserved[20];
+    uint64_t alive_ns;            /* the latest CLOCK_MONOTONIC at which the process is known to have run */
+    uint32_t call_cost_ticks;     /* what libprof adds to a call */
+    uint32_t inside_cost_ticks;   /* the part of that which falls inside the call's own time */
+    uint64_t dropped_events;      /* of the timeline */
+    uint64_t dropped_until_ticks; /* every dropped event had ended by then */
+    uint64_t reserved[18];
     uint64_t losses[CAPTURE_LOSS_SLOTS];
 };
 
@@ -69,6 +73,7 @@ enum capture_record_type {
     RECORD_STACK,
     RECORD_COUNTERS,
     RECORD_SPANS,
+    RECORD_EVENTS,
 };
 
 struct capture_record {
@@ -81,7 +86,7 @@ enum capture_fact_kind {
     FACT_PROCESS,   /* "id", "run", "host", "clock" or "report"; its value */
     FACT_ARGUMENT,  /* position; text */
     FACT_SETTING,   /* variable; value */
-    FACT_METRIC,    /* name; unit; "sum" or "max"; index */
+    FACT_METRIC,    /* name; unit; "sum", "max" or "mean"; index, plus CAPTURE_METRIC_OF_GPU */
     FACT_COLLECTOR, /* name; state; reason */
     FACT_DETAIL,    /* item; collector; text */
     FACT_COUNT,     /* item; collector; a warning, or empty; how many */
@@ -90,6 +95,8 @@ enum capture_fact_kind {
     FACT_LATE,      /* object; reason */
     FACT_WARNING,   /* text */
     FACT_UNTIMED,   /* name; object; reason */
+    FACT_DEVICE,    /* item; device; -; its value */
+    FACT_OBJECT,    /* its number in hexadecimal; path; the file's identity; its number, which native stacks use */
 };
 
 /* Everything that is not a measurement. A later fact replaces an earlier one about the same thing. */
@@ -101,17 +108,32 @@ struct capture_fact {
     char text[]; /* key, detail and extra, each terminated */
 };
 
-enum capture_kind { KIND_FUNCTION, KIND_RANGE, KIND_LAUNCH, KIND_KERNEL, KIND_COPY, KIND_COUNT };
+/* No capture has a function of KIND_CALLER: the reader makes those rows from native stacks. */
+enum capture_kind { KIND_FUNCTION, KIND_RANGE, KIND_LAUNCH, KIND_KERNEL, KIND_COPY, KIND_CALLER, KIND_COUNT };
 
-/* Times of kernels and copies are in nanoseconds wherever the records below say ticks. */
+/* A facet records one side of a function's calls, in nodes and tallies of its own. */
+enum capture_facet {
+    FACET_NONE,
+    /* These are recorded beside the function, outside the tree. */
+    FACET_GROUP, /* calls with the same arguments; its text is a JSON object */
+    FACET_API,   /* how long the calls took that launched a kernel or copy */
+    FACET_QUEUE, /* how long it then waited */
+    /* This is recorded in place of the function. */
+    FACET_STACK, /* calls from one native stack; its text is "OBJECT:ADDRESS " for each caller, outermost first */
+    FACET_COUNT,
+};
+
+#define CAPTURE_OTHER_GROUP "{\"other\":true}"
+
+/* Times of kernels and copies, and of their facets, are in nanoseconds wherever the records below say ticks. */
 struct capture_function {
     struct capture_record record;
-    uint32_t id; /* ids of each type count from 1 */
-    uint32_t kind;
+    uint32_t id;   /* ids of each type count from 1 */
+    uint32_t kind; /* enum capture_kind; with a base, enum capture_facet */
     int32_t device;
-    uint32_t reserved;
+    uint32_t base; /* the function that this is a facet of, or zero */
     uint64_t untimed_calls;
-    char text[]; /* name, signature, object and arguments (a JSON object); all but the name may be empty */
+    char text[]; /* name or a facet's text, signature, object and category; each may be empty */
 };
 
 struct capture_thread {
@@ -150,6 +172,9 @@ struct capture_tally {
     uint64_t max_ticks;
     uint64_t resumed;     /* calls that returned after they had left the thread's stack of frames */
     uint64_t setup_ticks; /* of its self time, what libprof spent on new paths, new libraries and flushes */
+    uint64_t bytes;       /* that its completed calls moved */
+    uint64_t flops;
+    uint64_t approximate; /* completed calls whose time is only that */
 };
 
 /* Octave 0 holds the values 0 to 15, and octave n the values from 2^(n+3), in 16 equal steps. */
@@ -179,6 +204,7 @@ struct capture_stack {
     struct capture_frame frames[];
 };
 
+/* For a metric that is a mean, `all` holds the bits of a double: the sum of its values. */
 struct capture_counter {
     uint64_t all;
     uint64_t outermost;
@@ -207,6 +233,28 @@ enum { CAPTURE_SPANS_PER_RECORD = 64 };
 struct capture_spans {
     struct capture_record record;
     struct capture_span spans[CAPTURE_SPANS_PER_RECORD];
+};
+
+/* One finished call, kernel or copy of the timeline. */
+struct capture_event {
+    uint64_t start_ticks; /* on a GPU, CLOCK_MONOTONIC */
+    uint64_t ticks;
+    uint32_t node;
+    uint32_t correlation; /* shared by a call and the GPU work that it caused; or zero */
+    uint32_t stream;
+    uint32_t reserved;
+};
+
+enum { CAPTURE_EVENTS_PER_RECORD = 127 };
+
+/* One thread fills it at a time. Once the timeline is full, the oldest is emptied and used again. */
+struct capture_events {
+    struct capture_record record;
+    uint32_t count;
+    int32_t tid;
+    uint64_t last_ticks; /* when its latest event was written */
+    uint64_t is_in_use;
+    struct capture_event events[CAPTURE_EVENTS_PER_RECORD];
 };
 
 /* Returns the octave of a duration, and its step within it. */

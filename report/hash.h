@@ -13,6 +13,13 @@ static inline uint64_t hash_number(uint64_t number, unsigned bits)
     return number * HASH_MULTIPLIER >> (64 - bits);
 }
 
+/* Adds a word to a hash of a sequence. */
+static inline uint64_t hash_mix(uint64_t hash, uint64_t word)
+{
+    hash = hash * HASH_MULTIPLIER;
+    return (hash ^ hash >> 32) + word;
+}
+
 static inline uint32_t hash_text(uint64_t seed, const char *text)
 {
     for (; *text; text++)

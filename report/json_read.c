@@ -1,5 +1,6 @@
 #include "report/format_json.h"
 #include "report/json_values.h"
+#include "report/measures.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -62,35 +63,6 @@ static json_t *parse_value(struct parser *parser)
     return value;
 }
 
-static bool is_count(const json_t *value)
-{
-    return json_is_integer(value) && json_integer_value(value) >= 0;
-}
-
-static bool read_fields(struct parser *parser, const json_t *object, void *row_or_node,
-                        const struct profile_field *fields, const char *list)
-{
-    for (const struct profile_field *field = fields; field->key; field++) {
-        const json_t *value = json_object_get(object, field->key);
-        if (value ? !is_count(value) : strcmp(field->key, "calls") == 0)
-            return fail(parser, "an entry of \"%s\" has no whole number for \"%s\"", list, field->key);
-        *profile_field_in(row_or_node, field) = values_number(object, field->key);
-    }
-    return true;
-}
-
-static bool read_counters(struct parser *parser, const json_t *object, json_t **counters)
-{
-    json_t *stored = json_object_get(object, "counters"), *value;
-    const char *metric;
-    json_object_foreach(stored, metric, value) {
-        if (!is_count(value))
-            return fail(parser, "counter \"%s\" is not a whole number", metric);
-    }
-    *counters = json_object_size(stored) ? json_incref(stored) : NULL;
-    return true;
-}
-
 static bool read_row(struct parser *parser, json_t *object)
 {
     const char *base_name = values_string(object, "base_name");
@@ -104,20 +76,18 @@ static bool read_row(struct parser *parser, json_t *object)
     struct profile_row *row = profile_row(parser->profile, &key);
     if (!row || parser->profile->rows.count == index)
         return fail(parser, "entry %zu of \"functions\" repeats an earlier one", index);
-    if (!read_fields(parser, object, row, profile_row_fields, "functions"))
-        return false;
-    if (row->completed)
-        profile_row_add_extremes(row, values_number(object, "min_ns"), values_number(object, "max_ns"));
-    json_t *item;
-    json_array_foreach(json_object_get(object, "histogram"), index, item) {
-        const json_t *value = json_array_get(item, 0), *count = json_array_get(item, 1);
-        if (!is_count(value) || !is_count(count))
-            return fail(parser, "the histogram of \"%s\" is damaged", key.name);
-        histogram_add(&row->histogram, (uint64_t)json_integer_value(value), (uint64_t)json_integer_value(count));
+    json_t *category = json_object_get(object, "category"), *group;
+    row->category = json_is_string(category) ? json_incref(category) : NULL;
+    const char *damaged = measures_read(row, object);
+    json_array_foreach(json_object_get(object, "by_args"), index, group)
+        damaged = damaged ?: measures_add_group(parser->profile, row, group);
+    for (size_t facet = 0; facet < FACET_COUNT && !damaged; facet++) {
+        json_t *stored = profile_facet_names[facet] ? json_object_get(object, profile_facet_names[facet]) : NULL;
+        if (stored)
+            damaged = measures_add_facet(parser->profile, row, profile_facet_names[facet], stored);
     }
-    json_array_foreach(json_object_get(object, "by_args"), index, item)
-        profile_row_add_group(row, item);
-    return read_counters(parser, object, &row->counters);
+    return !damaged ||
+           fail(parser, "\"%s\" is missing or damaged in the entry of \"functions\" for \"%s\"", damaged, key.name);
 }
 
 static bool read_node(struct parser *parser, json_t *object)
@@ -125,7 +95,7 @@ static bool read_node(struct parser *parser, json_t *object)
     struct profile_node *node = ARRAY_APPEND(&parser->profile->nodes);
     size_t id = parser->profile->nodes.count;
     if (!node || values_number(object, "id") != id || values_number(object, "parent") >= id ||
-        !is_count(json_object_get(object, "function")))
+        !values_is_count(json_object_get(object, "function")))
         return fail(parser, "entry %zu of \"tree\" has a wrong id, parent or function", id);
     *node = (struct profile_node){
         .parent = values_number(object, "parent"),
@@ -134,8 +104,33 @@ static bool read_node(struct parser *parser, json_t *object)
         .thread = json_integer_value(json_object_get(object, "thread")),
         .folded = json_is_true(json_object_get(object, "folded")),
     };
-    return read_fields(parser, object, node, profile_node_fields, "tree") &&
-           read_counters(parser, object, &node->counters);
+    json_t *location = json_object_get(object, "location");
+    node->location = json_is_object(location) ? json_incref(location) : NULL;
+    const char *damaged =
+        measures_read_fields(node, object, profile_node_fields) ?: measures_read_counters(&node->counters, object);
+    return !damaged || fail(parser, "\"%s\" is missing or damaged in entry %zu of \"tree\"", damaged, id);
+}
+
+static bool read_event(struct parser *parser, json_t *object)
+{
+    struct profile_event *event = ARRAY_APPEND(&parser->profile->events);
+    uint64_t row = values_number(object, "function"), process = values_number(object, "process");
+    if (!event || !values_is_count(json_object_get(object, "function")) || (row | process) > UINT32_MAX ||
+        !values_is_count(json_object_get(object, "start_ns")) ||
+        !values_is_count(json_object_get(object, "duration_ns")))
+        return fail(parser, "entry %zu of \"timeline\" has a wrong function, start or duration",
+                    parser->profile->events.count);
+    *event = (struct profile_event){
+        .row = (uint32_t)row,
+        .process = (uint32_t)process,
+        .thread = (int32_t)values_number(object, "thread"),
+        .stream = (uint32_t)values_number(object, "stream"),
+        .correlation = (uint32_t)values_number(object, "correlation"),
+        .is_open = json_is_true(json_object_get(object, "open")),
+        .start_ns = values_number(object, "start_ns"),
+        .duration_ns = values_number(object, "duration_ns"),
+    };
+    return true;
 }
 
 static bool read_list(struct parser *parser, bool (*read_item)(struct parser *parser, json_t *item))
@@ -192,6 +187,8 @@ static bool read_member(struct parser *parser, const char *key)
         return parser->has_rows = read_list(parser, read_row);
     if (strcmp(key, "tree") == 0)
         return parser->has_nodes = read_list(parser, read_node);
+    if (strcmp(key, "timeline") == 0)
+        return read_list(parser, read_event);
     json_t *value = parse_value(parser);
     bool read = value && read_summary(parser, key, value);
     json_decref(value);
@@ -229,6 +226,11 @@ static bool check_references(struct parser *parser)
         const struct profile_node *node = &profile->nodes.items[i];
         if (node->row >= profile->rows.count || node->process >= json_array_size(processes))
             return fail(parser, "entry %zu of \"tree\" names a function or process that is not there", i + 1);
+    }
+    for (size_t i = 0; i < profile->events.count; i++) {
+        const struct profile_event *event = &profile->events.items[i];
+        if (event->row >= profile->rows.count || event->process >= json_array_size(processes))
+            return fail(parser, "entry %zu of \"timeline\" names a function or process that is not there", i + 1);
     }
     return true;
 }

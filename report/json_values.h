@@ -3,6 +3,7 @@
 #define LIBPROF_JSON_VALUES_H
 
 #include <jansson.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* A string from any bytes. JSON holds only UTF-8, so other text has its high bytes written as \xNN. */
@@ -11,6 +12,11 @@ json_t *values_text(const char *bytes);
 /* A member's value: "" or 0 if it is missing or of another type. */
 const char *values_string(const json_t *object, const char *key);
 uint64_t values_number(const json_t *object, const char *key);
+
+static inline bool values_is_count(const json_t *value)
+{
+    return json_is_integer(value) && json_integer_value(value) >= 0;
+}
 
 /* Values above 2^63-1, which jansson cannot hold, become that. */
 json_t *values_integer(uint64_t number);

@@ -1,7 +1,10 @@
 #include "report/format_json.h"
 #include "report/json_values.h"
+#include "report/measures.h"
 #include "report/sys.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 struct writer {
@@ -47,31 +50,6 @@ static void write_value(struct writer *writer, const char *prefix, json_t *value
     json_decref(value);
 }
 
-static void add_fields(json_t *object, const void *row_or_node, const struct profile_field *fields)
-{
-    for (const struct profile_field *field = fields; field->key; field++) {
-        uint64_t value = *profile_field_in(row_or_node, field);
-        if (value || field->always)
-            values_set_number(object, field->key, value);
-    }
-}
-
-static void add_distribution(json_t *object, const struct profile_row *row)
-{
-    bool timed = row->completed > 0;
-    values_set_number(object, "min_ns", timed ? row->min_ns : 0);
-    values_set_number(object, "p50_ns", timed ? profile_row_percentile(row, 50) : 0);
-    values_set_number(object, "p99_ns", timed ? profile_row_percentile(row, 99) : 0);
-    values_set_number(object, "max_ns", timed ? row->max_ns : 0);
-    json_t *buckets = json_array();
-    for (size_t i = 0; i < row->histogram.buckets.count; i++) {
-        const struct histogram_bucket *bucket = &row->histogram.buckets.items[i];
-        json_array_append_new(buckets,
-                              json_pack("[oo]", values_integer(bucket->value_ns), values_integer(bucket->count)));
-    }
-    json_object_set_new(object, "histogram", buckets);
-}
-
 static json_t *row_to_json(const struct profile_row *row)
 {
     json_t *object = json_pack("{ss ss ss ss}", "name", profile_row_name(row), "kind",
@@ -79,11 +57,13 @@ static json_t *row_to_json(const struct profile_row *row)
     if (*row->key.signature)
         json_object_update_new(object,
                                json_pack("{ss ss}", "signature", row->key.signature, "base_name", row->key.name));
-    add_fields(object, row, profile_row_fields);
+    if (row->category)
+        json_object_set(object, "category", row->category);
+    measures_write(object, row);
     if (profile_row_is_distorted(row))
         json_object_set_new(object, "distorted", json_true());
-    add_distribution(object, row);
-    json_object_set_new(object, "counters", row->counters ? json_incref(row->counters) : json_object());
+    if (row->facets)
+        json_object_update(object, row->facets);
     json_t *groups = json_array(), *group;
     const char *identity;
     json_object_foreach(row->by_args, identity, group)
@@ -97,12 +77,26 @@ static json_t *node_to_json(const struct profile_node *node, size_t id)
     json_t *object = json_pack("{sI so sI sI sI}", "id", (json_int_t)id, "parent",
                                node->parent ? values_integer(node->parent) : json_null(), "function",
                                (json_int_t)node->row, "process", (json_int_t)node->process, "thread", node->thread);
-    add_fields(object, node, profile_node_fields);
+    measures_write_fields(object, node, profile_node_fields);
     if (node->folded)
         json_object_set_new(object, "folded", json_true());
     if (node->counters)
         json_object_set(object, "counters", node->counters);
+    if (node->location)
+        json_object_set(object, "location", node->location);
     return object;
+}
+
+/* Only numbers, and by the million: a tree of values for each would take ten times as long. */
+static void write_event(struct writer *writer, const char *prefix, const struct profile_event *event)
+{
+    char text[320];
+    snprintf(text, sizeof text,
+             "%s{\"function\": %u, \"process\": %u, \"thread\": %d, \"start_ns\": %" PRIu64
+             ", \"duration_ns\": %" PRIu64 ", \"stream\": %u, \"correlation\": %u%s}",
+             prefix, event->row, event->process, event->thread, event->start_ns, event->duration_ns, event->stream,
+             event->correlation, event->is_open ? ", \"open\": true" : "");
+    write_text(writer, text);
 }
 
 json_t *report_warnings(const struct profile *profile)
@@ -130,6 +124,10 @@ int report_write_json(const struct profile *profile, int fd)
     write_text(&writer, "],\n\"tree\": [");
     for (size_t i = 0; i < profile->nodes.count && !writer.error; i++)
         write_value(&writer, i ? ",\n" : "\n", node_to_json(&profile->nodes.items[i], i + 1));
+    if (profile->events.count)
+        write_text(&writer, "],\n\"timeline\": [");
+    for (size_t i = 0; i < profile->events.count && !writer.error; i++)
+        write_event(&writer, i ? ",\n" : "\n", &profile->events.items[i]);
     write_value(&writer, "],\n\"coverage\": ", json_incref(profile_part(profile, "coverage")));
     write_value(&writer, ",\n\"collectors\": ", json_incref(profile_part(profile, "collectors")));
     write_value(&writer, ",\n\"warnings\": ", report_warnings(profile));

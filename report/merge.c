@@ -1,6 +1,7 @@
 #include "report/merge.h"
 
 #include "report/json_values.h"
+#include "report/measures.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -76,22 +77,6 @@ static void merge_named(struct profile *sum, const struct profile *addend, const
     }
 }
 
-static void merge_row(const struct profile *sum, struct profile_row *into, const struct profile_row *row)
-{
-    for (const struct profile_field *field = profile_row_fields; field->key; field++)
-        *profile_field_in(into, field) += *profile_field_in(row, field);
-    profile_row_add_extremes(into, row->min_ns, row->max_ns);
-    for (size_t i = 0; i < row->histogram.buckets.count; i++)
-        histogram_add(&into->histogram, row->histogram.buckets.items[i].value_ns,
-                      row->histogram.buckets.items[i].count);
-    const char *key;
-    json_t *value;
-    json_object_foreach(row->counters, key, value)
-        profile_add_counter(sum, &into->counters, key, (uint64_t)json_integer_value(value));
-    json_object_foreach(row->by_args, key, value)
-        profile_row_add_group(into, value);
-}
-
 static void merge_measurements(struct profile *sum, const struct profile *addend, size_t first_process)
 {
     size_t *row_in_sum = memory_alloc((addend->rows.count + 1) * sizeof *row_in_sum);
@@ -101,7 +86,7 @@ static void merge_measurements(struct profile *sum, const struct profile *addend
         complete = row != NULL;
         if (complete) {
             row_in_sum[i] = (size_t)(row - sum->rows.items);
-            merge_row(sum, row, &addend->rows.items[i]);
+            measures_add(sum, row, &addend->rows.items[i]);
         }
     }
     size_t first_node = sum->nodes.count;
@@ -114,6 +99,15 @@ static void merge_measurements(struct profile *sum, const struct profile *addend
         node->row = row_in_sum[node->row];
         node->process += first_process;
         json_incref(node->counters);
+        json_incref(node->location);
+    }
+    for (size_t i = 0; complete && i < addend->events.count; i++) {
+        struct profile_event *event = ARRAY_APPEND(&sum->events);
+        if (!event)
+            break;
+        *event = addend->events.items[i];
+        event->row = (uint32_t)row_in_sum[event->row];
+        event->process += (uint32_t)first_process;
     }
     memory_free(row_in_sum);
 }

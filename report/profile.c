@@ -4,18 +4,22 @@
 
 #include <string.h>
 
-const char *const profile_kind_names[KIND_COUNT] = {"function", "range", "launch", "kernel", "copy"};
+const char *const profile_kind_names[KIND_COUNT] = {"function", "range", "launch", "kernel", "copy", "caller"};
+const char *const profile_facet_names[FACET_COUNT] = {[FACET_API] = "api", [FACET_QUEUE] = "queue"};
 
 const struct profile_field profile_row_fields[] = {
     {"calls", offsetof(struct profile_row, calls), true},
     {"completed", offsetof(struct profile_row, completed), true},
     {"untimed", offsetof(struct profile_row, untimed), false},
     {"resumed", offsetof(struct profile_row, resumed), false},
+    {"approximate", offsetof(struct profile_row, approximate), false},
     {"total_ns", offsetof(struct profile_row, total_ns), true},
     {"self_ns", offsetof(struct profile_row, self_ns), true},
     {"gpu_ns", offsetof(struct profile_row, gpu_ns), false},
     {"detached_ns", offsetof(struct profile_row, detached_ns), false},
     {"overhead_ns", offsetof(struct profile_row, overhead_ns), false},
+    {"bytes", offsetof(struct profile_row, bytes), false},
+    {"flops", offsetof(struct profile_row, flops), false},
     {NULL, 0, false},
 };
 
@@ -48,7 +52,16 @@ void profile_row_free(struct profile_row *row)
     memory_free((char *)row->key.name);
     memory_free(row->histogram.buckets.items);
     json_decref(row->counters);
+    json_decref(row->category);
+    json_decref(row->samples);
     json_decref(row->by_args);
+    json_decref(row->facets);
+}
+
+void profile_node_free(struct profile_node *node)
+{
+    json_decref(node->counters);
+    json_decref(node->location);
 }
 
 void profile_free(struct profile *profile)
@@ -56,9 +69,10 @@ void profile_free(struct profile *profile)
     for (size_t i = 0; i < profile->rows.count; i++)
         profile_row_free(&profile->rows.items[i]);
     for (size_t i = 0; i < profile->nodes.count; i++)
-        json_decref(profile->nodes.items[i].counters);
+        profile_node_free(&profile->nodes.items[i]);
     memory_free(profile->rows.items);
     memory_free(profile->nodes.items);
+    memory_free(profile->events.items);
     json_decref(profile->summary);
     json_decref(profile->row_index);
     *profile = (struct profile){0};
@@ -121,21 +135,6 @@ void profile_row_add_extremes(struct profile_row *row, uint64_t min_ns, uint64_t
         row->max_ns = max_ns;
 }
 
-void profile_row_add_group(struct profile_row *row, const json_t *group)
-{
-    char *identity = json_dumps(json_object_get(group, "args"), JSON_COMPACT);
-    if (!identity)
-        return;
-    if (!row->by_args)
-        row->by_args = json_object();
-    json_t *known = json_object_get(row->by_args, identity);
-    if (known)
-        values_add_numbers(known, group);
-    else
-        json_object_set_new(row->by_args, identity, json_deep_copy(group));
-    memory_free(identity);
-}
-
 void profile_add_counter(const struct profile *profile, json_t **counters, const char *metric, uint64_t value)
 {
     if (!*counters)
@@ -173,6 +172,12 @@ uint64_t profile_row_percentile(const struct profile_row *row, unsigned percent)
 {
     uint64_t value = histogram_percentile(&row->histogram, percent);
     return value < row->min_ns ? row->min_ns : value > row->max_ns ? row->max_ns : value;
+}
+
+uint64_t profile_row_bytes_per_second(const struct profile_row *row)
+{
+    uint64_t ns = row->gpu_ns ? row->gpu_ns : row->total_ns;
+    return ns ? (uint64_t)((unsigned __int128)row->bytes * 1000000000 / ns) : 0;
 }
 
 bool profile_row_is_distorted(const struct profile_row *row)

@@ -1,5 +1,5 @@
 /* The profile: what a capture or a report holds, and what every format is a view of. docs/report.md gives the meaning
- * of each field. The two lists that grow large are structs; the rest is kept as the JSON that the report stores.
+ * of each field. The lists that grow large are structs; the rest is kept as the JSON that the report stores.
  *
  * Nothing here is thread-safe. Functions that allocate survive a failure, which shows in memory_failures(). */
 #ifndef LIBPROF_PROFILE_H
@@ -23,12 +23,17 @@ struct row_key {
 
 struct profile_row {
     struct row_key key;
-    uint64_t calls, completed, untimed, resumed;
+    uint64_t calls, completed, untimed, resumed, approximate;
     uint64_t total_ns, self_ns, gpu_ns, overhead_ns, detached_ns;
-    uint64_t min_ns, max_ns; /* of completed calls */
+    uint64_t bytes, flops; /* of completed calls, as are the next three */
+    uint64_t min_ns, max_ns;
     struct histogram histogram;
-    json_t *counters; /* metric name to value; may be NULL */
-    json_t *by_args;  /* the arguments as compact JSON to their group; may be NULL */
+    /* Each of these may be NULL. */
+    json_t *category; /* a string */
+    json_t *counters; /* metric name to value, which is a real number if the metric is a mean */
+    json_t *samples;  /* the name of each mean to how many values it is of */
+    json_t *by_args;  /* the arguments as compact JSON to their group */
+    json_t *facets;   /* each of profile_facet_names to its measures */
     bool overloaded;  /* another row has the same name, so this one goes by its signature */
 };
 
@@ -40,6 +45,16 @@ struct profile_node {
     bool folded;
     uint64_t calls, total_ns, self_ns, gpu_ns;
     json_t *counters;
+    json_t *location; /* of a caller: where it made the call; else NULL */
+};
+
+struct profile_event {
+    uint32_t row, process;
+    int32_t thread; /* zero on a GPU */
+    uint32_t stream, correlation;
+    bool is_open;
+    uint64_t start_ns; /* from the start of its process */
+    uint64_t duration_ns;
 };
 
 struct profile {
@@ -47,6 +62,7 @@ struct profile {
     json_t *row_index;
     ARRAY_OF(struct profile_row) rows;
     ARRAY_OF(struct profile_node) nodes;
+    ARRAY_OF(struct profile_event) events; /* the timeline, in no order */
 };
 
 /* A number that is stored under `key`, and summed in a merge. */
@@ -59,6 +75,8 @@ struct profile_field {
 /* Each list ends with a NULL key. */
 extern const struct profile_field profile_row_fields[], profile_node_fields[];
 extern const char *const profile_kind_names[KIND_COUNT];
+/* The key under which a row stores a facet; NULL for those that it does not. */
+extern const char *const profile_facet_names[FACET_COUNT];
 
 static inline uint64_t *profile_field_in(const void *row_or_node, const struct profile_field *field)
 {
@@ -82,9 +100,8 @@ void profile_warn(struct profile *profile, const char *text);
 /* Returns the row for `key`, adding it on first use; NULL without memory. Adding a row moves the others. */
 struct profile_row *profile_row(struct profile *profile, const struct row_key *key);
 void profile_row_free(struct profile_row *row);
+void profile_node_free(struct profile_node *node);
 void profile_row_add_extremes(struct profile_row *row, uint64_t min_ns, uint64_t max_ns);
-/* Adds `group`, an object of "args" and numbers, to the row's group with the same arguments. */
-void profile_row_add_group(struct profile_row *row, const json_t *group);
 /* Combines a value with the one in `*counters`, in the way that the metric declares. */
 void profile_add_counter(const struct profile *profile, json_t **counters, const char *metric, uint64_t value);
 
@@ -92,6 +109,8 @@ void profile_add_counter(const struct profile *profile, json_t **counters, const
 void profile_name_overloads(struct profile *profile);
 const char *profile_row_name(const struct profile_row *row);
 uint64_t profile_row_percentile(const struct profile_row *row, unsigned percent);
+/* Over the GPU time that a host row caused, if it has any, and otherwise over its total time. */
+uint64_t profile_row_bytes_per_second(const struct profile_row *row);
 /* Whether libprof's own cost is more than a tenth of the row's self time. */
 bool profile_row_is_distorted(const struct profile_row *row);
 

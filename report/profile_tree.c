@@ -19,6 +19,32 @@ static void spread_gpu_time(struct profile *profile)
     memory_free(charged_for);
 }
 
+static bool is_caller(const struct profile *profile, size_t id)
+{
+    return id && profile->rows.items[profile->nodes.items[id - 1].row].key.kind == KIND_CALLER;
+}
+
+/* Callers are seen only at the moment of a call, so they have that call's count and time, and none of their own. */
+static void spread_calls_to_callers(struct profile *profile)
+{
+    size_t *charged_for = memory_alloc((profile->rows.count + 1) * sizeof *charged_for);
+    for (size_t id = 1; charged_for && id <= profile->nodes.count; id++) {
+        const struct profile_node *call = &profile->nodes.items[id - 1];
+        for (size_t above = call->parent; !is_caller(profile, id) && is_caller(profile, above);
+             above = profile->nodes.items[above - 1].parent) {
+            struct profile_node *caller = &profile->nodes.items[above - 1];
+            caller->calls += call->calls;
+            caller->total_ns += call->total_ns;
+            if (charged_for[caller->row] != id) {
+                profile->rows.items[caller->row].calls += call->calls;
+                profile->rows.items[caller->row].total_ns += call->total_ns;
+            }
+            charged_for[caller->row] = id;
+        }
+    }
+    memory_free(charged_for);
+}
+
 static void warn_of_folding(struct profile *profile)
 {
     unsigned long long calls = 0;
@@ -48,7 +74,7 @@ static void drop_empty_nodes(struct profile *profile, size_t *new_id, size_t *ne
             nodes[kept].parent = new_id[nodes[kept].parent];
             new_id[id] = ++kept;
         } else {
-            json_decref(nodes[id - 1].counters);
+            profile_node_free(&nodes[id - 1]);
         }
     }
     profile->nodes.count = kept;
@@ -57,6 +83,8 @@ static void drop_empty_nodes(struct profile *profile, size_t *new_id, size_t *ne
 static void drop_empty_rows(struct profile *profile, size_t *new_row_id)
 {
     size_t kept = 0;
+    for (size_t i = 0; i < profile->events.count; i++)
+        new_row_id[profile->events.items[i].row] = 1;
     for (size_t i = 0; i < profile->rows.count; i++) {
         struct profile_row *row = &profile->rows.items[i];
         if (new_row_id[i] || row->calls) {
@@ -70,11 +98,14 @@ static void drop_empty_rows(struct profile *profile, size_t *new_row_id)
     json_object_clear(profile->row_index);
     for (size_t i = 0; i < profile->nodes.count; i++)
         profile->nodes.items[i].row = new_row_id[profile->nodes.items[i].row] - 1;
+    for (size_t i = 0; i < profile->events.count; i++)
+        profile->events.items[i].row = (uint32_t)new_row_id[profile->events.items[i].row] - 1;
 }
 
 void profile_tree_finish(struct profile *profile)
 {
     spread_gpu_time(profile);
+    spread_calls_to_callers(profile);
     warn_of_folding(profile);
     size_t *new_id = memory_alloc((profile->nodes.count + 1) * sizeof *new_id);
     size_t *new_row_id = memory_alloc((profile->rows.count + 1) * sizeof *new_row_id);

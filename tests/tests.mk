@@ -10,7 +10,7 @@ sanitized = $(patsubst %,$(BUILD)/sanitized/objects/%.o,$(1))
 .PHONY: test-programs fuzzers
 .SECONDARY:
 test-programs: all fuzzers $(UNIT_TESTS) $(BUILD)/sanitized/libprof $(BUILD)/failing/libprof.so \
-    $(addprefix $(BUILD)/tests/,libcupti.so.13 replay recorder.so cuda_includes)
+    $(addprefix $(BUILD)/tests/,libcupti.so.13 replay recorder.so idle_tool.so cuda_includes)
 
 $(BUILD)/sanitized/objects/%.o: % Makefile | packages-present
 	@mkdir -p $(@D)
@@ -49,10 +49,11 @@ $(BUILD)/tests/callback_names.inc: Makefile
 $(BUILD)/tests/libcupti.so.13: $(wildcard tests/cuda/standin*) $(BUILD)/tests/callback_names.inc
 	@$(CC) $(LANGUAGE) $(WARNINGS) -I$(@D) -O2 -g -fPIC -shared -Wl,-soname,$(@F) -o $@ $(filter %.c,$^) -pthread
 
-$(BUILD)/tests/replay: tests/cuda/replay.c $(BUILD)/tests/libcupti.so.13
+$(BUILD)/tests/replay: tests/cuda/replay.c tests/cuda/replay_gpu.c $(BUILD)/tests/libcupti.so.13
 	@$(CC) $(LANGUAGE) $(WARNINGS) -O2 -g -o $@ $^ -Wl,-rpath,'$$ORIGIN' -pthread
 
-$(BUILD)/tests/recorder.so: $(call objects,tests/cuda/recorder.c collectors/cuda/cupti_library.c)
+$(BUILD)/tests/recorder.so $(BUILD)/tests/idle_tool.so: $(BUILD)/tests/%.so: \
+    $(call objects,tests/cuda/%.c collectors/cuda/cupti_library.c)
 	@mkdir -p $(@D)
 	@$(CC) -shared -o $@ $^ -ldl -pthread
 

@@ -3,42 +3,199 @@
 #include "collectors/cuda/correlation.h"
 #include "collectors/cuda/cuda.h"
 #include "collectors/cuda/cupti_library.h"
+#include "collectors/cuda/gpu_counters.h"
+#include "collectors/cuda/gpu_memory.h"
 #include "collectors/timer.h"
 
+#include <fnmatch.h>
+#include <pthread.h>
+#include <stdio.h>
 #include <string.h>
 
 /* Above the ids of any known release, so that calls added by later ones are found by name. */
 enum { CALLBACK_IDS = 2048, FLUSH_PERIOD_NS = 1000000000 };
 
-enum role { IGNORED, LAUNCH, COPY, TEARDOWN };
+/* Those from KERNEL_LAUNCH on are frames. */
+enum role { IGNORED, TEARDOWN, BEGIN_CAPTURE, END_CAPTURE, KERNEL_LAUNCH, OTHER_LAUNCH, TRANSFER, WAIT, ALLOCATION };
 
-/* The first prefix that fits decides. The runtime's calls all end in one of the driver's. */
+static const char *const categories[] = {[TRANSFER] = "transfer", [WAIT] = "synchronize", [ALLOCATION] = "allocate"};
+
+/* The first that fits decides. The runtime's calls all end in one of the driver's. */
 static const struct {
-    const char *prefix;
+    const char *glob;
     enum role role;
 } roles[] = {
-    {"cuLaunchHostFunc", IGNORED},
-    {"cuLaunch", LAUNCH},
-    {"cuGraphLaunch", LAUNCH},
-    {"cuMemcpy", COPY},
-    {"cuMemset", COPY},
-    {"cuCtxDestroy", TEARDOWN},
-    {"cuDevicePrimaryCtxRelease", TEARDOWN},
-    {"cuDevicePrimaryCtxReset", TEARDOWN},
+    {"cuLaunchHostFunc*", IGNORED},
+    {"cuLaunch*MultiDevice", OTHER_LAUNCH},
+    {"cuLaunch*", KERNEL_LAUNCH},
+    {"cuGraphLaunch*", OTHER_LAUNCH},
+    {"cuMemcpy*", TRANSFER},
+    {"cuMemset*", TRANSFER},
+    {"cu*Synchronize*", WAIT},
+    {"cuMemAlloc*", ALLOCATION},
+    {"cuMemFree*", ALLOCATION},
+    {"cuMemHostAlloc*", ALLOCATION},
+    {"cuMemHost*egister*", ALLOCATION},
+    {"cuMemCreate", ALLOCATION},
+    {"cuMemRetainAllocationHandle", ALLOCATION},
+    {"cuMemRelease", ALLOCATION},
+    {"cuMemMap", ALLOCATION},
+    {"cuMemUnmap", ALLOCATION},
+    {"cuMemSetAccess", ALLOCATION},
+    {"cuStreamBeginCapture*", BEGIN_CAPTURE},
+    {"cuStreamEndCapture*", END_CAPTURE},
+    {"cuCtxDestroy*", TEARDOWN},
+    {"cuDevicePrimaryCtxRelease*", TEARDOWN},
+    {"cuDevicePrimaryCtxReset*", TEARDOWN},
 };
 
 static struct {
     enum role role;
-    const struct libprof_site *site; /* of a launch */
+    const struct libprof_site *site;
 } calls[CALLBACK_IDS];
+
+/* What isolated code is told of a call. */
+struct call {
+    CUpti_CallbackId id;
+    const CUpti_CallbackData *data;
+    CUresult result;
+    bool was_captured, has_counters;
+    libprof_position position;
+    uint64_t duration_ns;
+};
 
 static CUpti_SubscriberHandle subscriber;
 static uint64_t next_flush_ns;
+static unsigned open_captures;
+static __thread bool made_graph_node, is_in_own_work;
 
-static void flush(void *unused)
+struct own_work {
+    void (*work)(struct call *call);
+    struct call *call;
+};
+
+/* CUPTI waits on locks and condition variables, which must not act on a cancellation of the program's. It may also call
+ * the driver, and those calls are not the program's. */
+static void run_own_work(void *context)
+{
+    const struct own_work *job = context;
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    is_in_own_work = true;
+    job->work(job->call);
+    is_in_own_work = false;
+    pthread_setcancelstate(cancel_state, NULL);
+}
+
+static void isolate(void (*work)(struct call *call), struct call *call)
+{
+    cuda_services->isolate(run_own_work, &(struct own_work){work, call});
+}
+
+static void flush(struct call *unused)
 {
     (void)unused;
     cuda_flush();
+}
+
+/* Keeps the capture close to the truth, in case the process is killed. */
+static void flush_if_due(uint64_t now_ns)
+{
+    uint64_t due = __atomic_load_n(&next_flush_ns, __ATOMIC_RELAXED);
+    if (now_ns >= due && __atomic_compare_exchange_n(&next_flush_ns, &due, now_ns + FLUSH_PERIOD_NS, false,
+                                                     __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+        isolate(flush, NULL);
+}
+
+static void prepare_counters(struct call *call)
+{
+    enum role role = calls[call->id].role;
+    if (role == KERNEL_LAUNCH)
+        call->has_counters = gpu_counters_begin_launch(call->data, call->position, &open_captures);
+    else if (role == TEARDOWN)
+        gpu_counters_release();
+    else
+        gpu_counters_pause(role == OTHER_LAUNCH);
+}
+
+static void end_counters(struct call *call)
+{
+    gpu_counters_end_launch(call->result == CUDA_SUCCESS && !call->was_captured);
+}
+
+static void track_memory(struct call *call)
+{
+    gpu_memory_track(call->id, call->data);
+}
+
+static void note_outcome(struct call *call)
+{
+    char arguments[32] = "{\"captured\":true}";
+    if (call->result != CUDA_SUCCESS)
+        snprintf(arguments, sizeof arguments, "{\"error\":%d}", (int)call->result);
+    cuda_services->deliver(NULL, 0, cuda_services->facet(calls[call->id].site, LIBPROF_FACET_GROUP, arguments),
+                           &(struct libprof_work){.duration_ns = call->duration_ns});
+}
+
+static void on_entry(CUpti_CallbackId id, const CUpti_CallbackData *data)
+{
+    enum role role = calls[id].role;
+    struct call call = {.id = id, .data = data};
+    made_graph_node = false;
+    if (role == BEGIN_CAPTURE)
+        __atomic_fetch_add(&open_captures, 1, __ATOMIC_SEQ_CST);
+    if (role >= KERNEL_LAUNCH)
+        call.position = cuda_services->open_frame(calls[id].site);
+    if (gpu_counters_are_wanted && role <= OTHER_LAUNCH && role != END_CAPTURE)
+        isolate(prepare_counters, &call);
+    if (role == TEARDOWN)
+        isolate(flush, NULL);
+    if (role == ALLOCATION)
+        isolate(track_memory, &call);
+    if (role < KERNEL_LAUNCH)
+        return;
+    uint64_t now_ns = *data->correlationData = timer_monotonic_ns();
+    unsigned flags =
+        (role <= OTHER_LAUNCH ? CORRELATION_AWAITS_RECORD : 0) | (call.has_counters ? CORRELATION_HAS_COUNTERS : 0);
+    if (role <= TRANSFER)
+        correlation_begin(data->correlationId, call.position, flags, now_ns);
+}
+
+static bool ends_capture(enum role role, CUresult result)
+{
+    if (role == BEGIN_CAPTURE)
+        return result != CUDA_SUCCESS;
+    return role == END_CAPTURE && (result == CUDA_SUCCESS || result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED ||
+                                   result == CUDA_ERROR_STREAM_CAPTURE_UNJOINED);
+}
+
+static void on_return(CUpti_CallbackId id, const CUpti_CallbackData *data)
+{
+    enum role role = calls[id].role;
+    const CUresult *result = data->functionReturnValue;
+    struct call call = {.id = id, .data = data, .result = result ? *result : CUDA_SUCCESS};
+    if (role < KERNEL_LAUNCH) {
+        if (ends_capture(role, call.result) && __atomic_load_n(&open_captures, __ATOMIC_SEQ_CST) > 0)
+            __atomic_fetch_sub(&open_captures, 1, __ATOMIC_SEQ_CST);
+        return;
+    }
+    uint64_t now_ns = timer_monotonic_ns();
+    call.duration_ns = now_ns - *data->correlationData;
+    /* The node tells more surely than the stream would, since a capture spreads to streams that wait for it. */
+    call.was_captured = made_graph_node && __atomic_load_n(&open_captures, __ATOMIC_RELAXED) > 0;
+    bool has_run = call.result == CUDA_SUCCESS && !call.was_captured;
+    if (role <= TRANSFER)
+        correlation_end(data->correlationId, now_ns);
+    cuda_services->close_frame(role <= TRANSFER && has_run ? data->correlationId : 0);
+    if (role <= OTHER_LAUNCH)
+        cuda_count(has_run ? CUDA_LAUNCHES : call.result ? CUDA_FAILED_LAUNCHES : CUDA_CAPTURED_LAUNCHES, 1);
+    if (role == KERNEL_LAUNCH && gpu_counters_are_wanted)
+        isolate(end_counters, &call);
+    if (!has_run)
+        isolate(note_outcome, &call);
+    else if (role == ALLOCATION)
+        isolate(track_memory, &call);
+    flush_if_due(now_ns);
 }
 
 static void give_up(void *message)
@@ -46,69 +203,56 @@ static void give_up(void *message)
     cuda_give_up(message ? message : "no message");
 }
 
-/* Keeps the capture close to the truth, in case the process is killed. */
-static void flush_if_due(void)
+static void forget_context(void *context)
 {
-    uint64_t due = __atomic_load_n(&next_flush_ns, __ATOMIC_RELAXED), now = timer_monotonic_ns();
-    if (now >= due && __atomic_compare_exchange_n(&next_flush_ns, &due, now + FLUSH_PERIOD_NS, false, __ATOMIC_RELAXED,
-                                                  __ATOMIC_RELAXED))
-        cuda_services->isolate(flush, NULL);
-}
-
-/* The id is noted on entry, because a record can arrive before the call returns. */
-static void on_entry(CUpti_CallbackId id, const CUpti_CallbackData *call)
-{
-    if (calls[id].role == LAUNCH)
-        correlation_note(call->correlationId, cuda_services->open_frame(calls[id].site), true);
-    else if (calls[id].role == COPY)
-        correlation_note(call->correlationId, cuda_services->current_position(), false);
-    else
-        cuda_services->isolate(flush, NULL);
-}
-
-static void on_return(CUpti_CallbackId id, const CUpti_CallbackData *call)
-{
-    if (calls[id].role == LAUNCH) {
-        cuda_services->close_frame();
-        const CUresult *result = call->functionReturnValue;
-        cuda_count(!result || *result == CUDA_SUCCESS ? CUDA_LAUNCHES : CUDA_FAILED_LAUNCHES, 1);
-    }
-    if (calls[id].role != TEARDOWN)
-        flush_if_due();
+    gpu_memory_forget_context(context);
 }
 
 /* On the program's thread and not isolated, so it calls nothing in libc: the user may have wrapped that. */
 static void on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
 {
     (void)unused;
-    if (domain == CUPTI_CB_DOMAIN_STATE && id == CUPTI_CBID_STATE_FATAL_ERROR) {
-        cuda_services->isolate(give_up, (void *)((const CUpti_StateData *)data)->notification.message);
-    } else if (domain == CUPTI_CB_DOMAIN_DRIVER_API && id < CALLBACK_IDS && calls[id].role != IGNORED) {
+    if (cuda_is_inherited)
+        return;
+    if (domain == CUPTI_CB_DOMAIN_DRIVER_API) {
         const CUpti_CallbackData *call = data;
-        (call->callbackSite == CUPTI_API_ENTER ? on_entry : on_return)(id, call);
+        if (id < CALLBACK_IDS && calls[id].role != IGNORED && !is_in_own_work)
+            (call->callbackSite == CUPTI_API_ENTER ? on_entry : on_return)(id, call);
+    } else if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED) {
+        made_graph_node = true;
+    } else if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) {
+        cuda_services->isolate(forget_context, ((const CUpti_ResourceData *)data)->context);
+    } else if (domain == CUPTI_CB_DOMAIN_STATE && id == CUPTI_CBID_STATE_FATAL_ERROR) {
+        cuda_services->isolate(give_up, (void *)((const CUpti_StateData *)data)->notification.message);
     }
 }
 
 static enum role role_of(const char *name)
 {
     for (size_t i = 0; i < sizeof roles / sizeof roles[0]; i++) {
-        if (strncmp(name, roles[i].prefix, strlen(roles[i].prefix)) == 0)
+        if (fnmatch(roles[i].glob, name, 0) == 0)
             return roles[i].role;
     }
     return IGNORED;
 }
 
+static const char *enable(CUpti_CallbackDomain domain, CUpti_CallbackId id)
+{
+    return cupti_library_check("cuptiEnableCallback", cupti.EnableCallback(1, subscriber, domain, id));
+}
+
 static const char *enable_call(CUpti_CallbackId id, const char *name, bool with_record)
 {
-    calls[id].role = role_of(name);
-    if (calls[id].role == IGNORED)
+    enum role role = role_of(name);
+    if (role == IGNORED)
         return NULL;
-    if (calls[id].role == LAUNCH &&
-        !(calls[id].site = cuda_services->site(LIBPROF_LAUNCH, name, "libcuda.so.1", 0, NULL)))
+    /* The object is no file's name, so that a row stays apart from that of the same function, wrapped. */
+    enum libprof_kind kind = role <= OTHER_LAUNCH ? LIBPROF_KIND_LAUNCH : LIBPROF_KIND_FUNCTION;
+    if (role >= KERNEL_LAUNCH && !(calls[id].site = cuda_services->site(kind, name, "CUDA", 0, categories[role])))
         return "out of memory";
-    const char *failure =
-        cupti_library_check("cuptiEnableCallback", cupti.EnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id));
-    if (failure || !with_record || calls[id].role == TEARDOWN)
+    calls[id].role = role;
+    const char *failure = enable(CUPTI_CB_DOMAIN_DRIVER_API, id);
+    if (failure || !with_record || role < KERNEL_LAUNCH || role > TRANSFER)
         return failure;
     return cupti.ActivityEnableDriverApi
                ? cupti_library_check("cuptiActivityEnableDriverApi", cupti.ActivityEnableDriverApi(id, 1))
@@ -122,6 +266,8 @@ const char *api_calls_subscribe(void)
         return failure;
     next_flush_ns = timer_monotonic_ns() + FLUSH_PERIOD_NS;
     failure = cupti_library_check("cuptiEnableDomain", cupti.EnableDomain(1, subscriber, CUPTI_CB_DOMAIN_STATE));
+    failure = failure ?: enable(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED);
+    failure = failure ?: enable(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
     bool with_records = cuda_services->setting("LIBPROF_CUPTI_API_RECORDS", 0) != NULL;
     for (CUpti_CallbackId id = 1; id < CALLBACK_IDS && !failure; id++) {
         const char *name = NULL;
@@ -136,4 +282,9 @@ const char *api_calls_subscribe(void)
 void api_calls_unsubscribe(void)
 {
     cupti.Unsubscribe(subscriber);
+}
+
+void api_calls_ignore_thread(bool is_ignored)
+{
+    is_in_own_work = is_ignored;
 }

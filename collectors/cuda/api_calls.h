@@ -2,8 +2,13 @@
 #ifndef LIBPROF_API_CALLS_H
 #define LIBPROF_API_CALLS_H
 
+#include <stdbool.h>
+
 /* Returns NULL, or why not, with nothing left subscribed. */
 const char *api_calls_subscribe(void);
 void api_calls_unsubscribe(void);
+
+/* While set, driver calls on this thread are taken for CUPTI's own. */
+void api_calls_ignore_thread(bool is_ignored);
 
 #endif

@@ -2,39 +2,78 @@
 
 #include "collectors/cuda/cuda.h"
 
-enum { SLOTS = 1 << 18 };
+/* Calls that libprof does not follow take ids too. With a prime number of sets, any stride of ids uses them all. */
+enum { SETS = 65521, WAYS = 4, FLAG_SHIFT = 30 };
 
-/* An entry is one word, so that a reader never sees half of one: the id, this flag, and the position. */
-#define AWAITS_RECORD (1ULL << 31)
+#define LOAD(place) __atomic_load_n(place, __ATOMIC_ACQUIRE)
+#define STORE(place, value) __atomic_store_n(place, value, __ATOMIC_RELEASE)
 
-static uint64_t *entries;
-static uint64_t launches_seen;
+static struct entry {
+    uint64_t word; /* the id, the flags and the position, so that a reader never sees half of them */
+    uint64_t start_ns, end_ns;
+} (*sets)[WAYS];
 
 bool correlation_init(void)
 {
-    entries = cuda_services->allocate(SLOTS * sizeof *entries);
-    return entries != NULL;
+    sets = cuda_services->allocate(SETS * sizeof *sets);
+    return sets != NULL;
 }
 
-void correlation_note(uint32_t id, libprof_position cause, bool is_launch)
+static uint32_t id_in(uint64_t word)
 {
-    __atomic_store_n(&entries[id % SLOTS], (uint64_t)id << 32 | (is_launch ? AWAITS_RECORD : 0) | cause,
-                     __ATOMIC_RELEASE);
+    return (uint32_t)(word >> 32);
 }
 
-bool correlation_find(uint32_t id, libprof_position *cause)
+void correlation_begin(uint32_t id, libprof_position cause, unsigned flags, uint64_t start_ns)
 {
-    uint64_t entry = __atomic_load_n(&entries[id % SLOTS], __ATOMIC_ACQUIRE);
-    if (id == 0 || entry >> 32 != id)
+    struct entry *set = sets[id % SETS], *oldest = set;
+    uint32_t greatest_age = 0;
+    for (struct entry *entry = set; entry < set + WAYS; entry++) {
+        uint64_t word = LOAD(&entry->word);
+        uint32_t age = word && id_in(word) != id ? id - id_in(word) : UINT32_MAX;
+        if (age > greatest_age) {
+            greatest_age = age;
+            oldest = entry;
+        }
+    }
+    STORE(&oldest->word, 0);
+    STORE(&oldest->start_ns, start_ns);
+    STORE(&oldest->end_ns, 0);
+    STORE(&oldest->word, (uint64_t)id << 32 | (uint64_t)flags << FLAG_SHIFT | cause);
+}
+
+static struct entry *entry_of(uint32_t id, uint64_t *word)
+{
+    struct entry *set = sets[id % SETS];
+    for (struct entry *entry = set; id && entry < set + WAYS; entry++) {
+        if (id_in(*word = LOAD(&entry->word)) == id)
+            return entry;
+    }
+    return NULL;
+}
+
+void correlation_end(uint32_t id, uint64_t end_ns)
+{
+    uint64_t word;
+    struct entry *entry = entry_of(id, &word);
+    if (entry)
+        STORE(&entry->end_ns, end_ns);
+}
+
+/* Only the first record of a launch finds CORRELATION_AWAITS_RECORD. */
+bool correlation_find(uint32_t id, struct correlated_call *call)
+{
+    const uint64_t awaits = (uint64_t)CORRELATION_AWAITS_RECORD << FLAG_SHIFT;
+    uint64_t word;
+    struct entry *entry = entry_of(id, &word);
+    if (!entry)
         return false;
-    *cause = (libprof_position)(entry & (AWAITS_RECORD - 1));
-    if (entry & AWAITS_RECORD && __atomic_compare_exchange_n(&entries[id % SLOTS], &entry, entry & ~AWAITS_RECORD,
-                                                             false, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
-        __atomic_fetch_add(&launches_seen, 1, __ATOMIC_RELAXED);
-    return true;
-}
-
-uint64_t correlation_launches_seen(void)
-{
-    return __atomic_load_n(&launches_seen, __ATOMIC_RELAXED);
+    *call = (struct correlated_call){.start_ns = LOAD(&entry->start_ns), .end_ns = LOAD(&entry->end_ns)};
+    if (word & awaits)
+        __atomic_compare_exchange_n(&entry->word, &word, word & ~awaits, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
+    else
+        word = LOAD(&entry->word);
+    call->cause = (libprof_position)(word % (1U << FLAG_SHIFT));
+    call->flags = (uint32_t)word >> FLAG_SHIFT;
+    return id_in(word) == id;
 }

@@ -4,16 +4,26 @@
 
 #include "collectors/collector.h"
 
+enum correlation_flag {
+    CORRELATION_AWAITS_RECORD = 1, /* a launch */
+    CORRELATION_HAS_COUNTERS = 2,  /* the range profiler times its kernel */
+};
+
+struct correlated_call {
+    libprof_position cause;
+    unsigned flags;
+    uint64_t start_ns, end_ns; /* CLOCK_MONOTONIC; the end is zero until the call has returned */
+};
+
 /* Isolated. False without memory. */
 bool correlation_init(void);
 
-void correlation_note(uint32_t id, libprof_position cause, bool is_launch);
+/* On entry, because a record can arrive before its call returns. */
+void correlation_begin(uint32_t id, libprof_position cause, unsigned flags, uint64_t start_ns);
+void correlation_end(uint32_t id, uint64_t end_ns);
 
-/* An entry outlasts its first record, because all the kernels of a graph share one id. It is lost only when a call
- * 262,144 ids later takes its place. */
-bool correlation_find(uint32_t id, libprof_position *cause);
-
-/* How many launches have had at least one record. */
-uint64_t correlation_launches_seen(void);
+/* An entry outlasts its first record, because all the kernels of a graph share one id. It gives way only to newer
+ * calls, of which there is room for about 262,000. */
+bool correlation_find(uint32_t id, struct correlated_call *call);
 
 #endif

@@ -7,6 +7,10 @@
 #include "collectors/cuda/api_calls.h"
 #include "collectors/cuda/correlation.h"
 #include "collectors/cuda/cupti_library.h"
+#include "collectors/cuda/gpu_counters.h"
+#include "collectors/cuda/gpu_memory.h"
+#include "collectors/cuda/other_profilers.h"
+#include "collectors/cuda/records.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -18,6 +22,7 @@ static const struct {
     const char *key, *warning;
 } count_names[CUDA_COUNTS] = {
     [CUDA_LAUNCHES] = {"launches", NULL},
+    [CUDA_CAPTURED_LAUNCHES] = {"captured_launches", NULL},
     [CUDA_FAILED_LAUNCHES] = {"failed_launches", "CUDA launches that returned an error"},
     [CUDA_RECORDS] = {"records", NULL},
     [CUDA_UNTIMED_RECORDS] = {"untimed_records", "kernels and copies counted but not timed, because they were still "
@@ -27,9 +32,15 @@ static const struct {
     [CUDA_DROPPED_RECORDS] = {"dropped_records", "kernels and copies missing, because CUPTI dropped their records"},
     [CUDA_DISCARDED_BUFFERS] = {"discarded_buffers", "buffers of GPU records lost, in whole or part, for lack of "
                                                      "memory or because CUPTI could not read them"},
-    [CUDA_LAUNCHES_WITHOUT_RECORDS] = {"launches_without_records",
-                                       "CUDA launches with no kernel record: captured into a graph, dropped, or taken "
-                                       "by the program's own profiler"},
+    [CUDA_LAUNCHES_WITHOUT_RECORDS] =
+        {"launches_without_records",
+         "CUDA launches with no kernel record, made during exit, dropped, or taken by the program's own "
+         "profiler (for that, set LIBPROF_COLLECTORS=-cuda)"},
+    [CUDA_RECORDS_OUTSIDE_BUSY_TIME] =
+        {"records_outside_busy_time",
+         "kernels and copies that arrived too late to count in full towards the GPU's busy time, which may be too low"},
+    [CUDA_UNTRACKED_ALLOCATIONS] = {"untracked_allocations",
+                                    "GPU allocations left out of the peak, which may be too low"},
 };
 
 enum state { NOT_INJECTED, STARTING, RUNNING, OVER };
@@ -37,12 +48,18 @@ enum state { NOT_INJECTED, STARTING, RUNNING, OVER };
 const struct libprof_services *cuda_services;
 static enum state state;
 static pid_t injected_pid;
-static bool is_forked;
+static bool is_forked, is_finishing;
+bool cuda_is_inherited;
 static uint64_t counts[CUDA_COUNTS], published[CUDA_COUNTS];
 
 void cuda_count(enum cuda_count which, uint64_t amount)
 {
     __atomic_fetch_add(&counts[which], amount, __ATOMIC_RELAXED);
+}
+
+bool cuda_is_running(void)
+{
+    return __atomic_load_n(&state, __ATOMIC_ACQUIRE) == RUNNING;
 }
 
 static void publish_counts(void)
@@ -77,18 +94,16 @@ void cuda_give_up(const char *message)
     }
 }
 
-/* CUPTI waits on locks and condition variables, which must not act on a cancellation of the program's. */
 static void flush_records(uint32_t flags)
 {
-    int cancel_state;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     activity_flush(flags);
-    pthread_setcancelstate(cancel_state, NULL);
+    records_publish();
+    gpu_memory_publish();
 }
 
 void cuda_flush(void)
 {
-    if (__atomic_load_n(&state, __ATOMIC_ACQUIRE) == RUNNING && getpid() == injected_pid) {
+    if (cuda_is_running() && !__atomic_load_n(&is_finishing, __ATOMIC_ACQUIRE) && getpid() == injected_pid) {
         flush_records(0);
         publish_counts();
     }
@@ -99,10 +114,25 @@ void cuda_flush(void)
 static void finish(void *unused)
 {
     (void)unused;
-    if (getpid() != injected_pid || !change_state(RUNNING, OVER))
+    if (getpid() != injected_pid || !cuda_is_running() || __atomic_exchange_n(&is_finishing, true, __ATOMIC_ACQ_REL))
         return;
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    api_calls_ignore_thread(true);
+    if (gpu_counters_are_wanted)
+        gpu_counters_release();
     flush_records(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-    uint64_t launched = __atomic_load_n(&counts[CUDA_LAUNCHES], __ATOMIC_RELAXED), seen = correlation_launches_seen();
+    change_state(RUNNING, OVER);
+    api_calls_ignore_thread(false);
+    publish_counts();
+    other_profilers_warn();
+    pthread_setcancelstate(cancel_state, NULL);
+}
+
+/* As late as can be, because other threads go on launching while the process exits. */
+static void reconcile(void)
+{
+    uint64_t seen = records_launches_seen(), launched = __atomic_load_n(&counts[CUDA_LAUNCHES], __ATOMIC_RELAXED);
     cuda_count(CUDA_LAUNCHES_WITHOUT_RECORDS, launched > seen ? launched - seen : 0);
     publish_counts();
 }
@@ -119,13 +149,14 @@ static const char *start_tracing(void)
         return failure;
     char version[16];
     snprintf(version, sizeof version, "%u", cupti.version);
+    cuda_services->set_detail(&cuda_collector, "timer", "cupti");
     cuda_services->set_detail(&cuda_collector, "cupti", cupti.path);
     cuda_services->set_detail(&cuda_collector, "cupti_version", version);
     if (!correlation_init())
         return "out of memory";
     /* Subscribing comes first: if another tool holds CUPTI, any other call would disturb that tool. */
     failure = api_calls_subscribe();
-    if (!failure && (failure = activity_start()))
+    if (!failure && (failure = records_init() ?: activity_start()))
         api_calls_unsubscribe();
     return failure;
 }
@@ -142,8 +173,10 @@ static void inject(void *unused)
     injected_pid = getpid();
     const char *failure = start_tracing();
     dlerror();
-    if (change_state(STARTING, failure ? OVER : RUNNING) && !failure)
+    if (change_state(STARTING, failure ? OVER : RUNNING) && !failure) {
         atexit(finish_at_exit);
+        other_profilers_warn();
+    }
     if (failure)
         turn_off(failure);
     pthread_setcancelstate(cancel_state, NULL);
@@ -176,6 +209,8 @@ static const char *cuda_init(const struct libprof_services *services)
 static void cuda_end(void)
 {
     finish(NULL);
+    if (is_finishing && getpid() == injected_pid)
+        reconcile();
     /* In a forked child the loader's lock may belong to a thread that no longer exists. */
     const char *reason =
         state == NOT_INJECTED && !is_forked && cuda_services->is_first_process() ? absence_reason() : NULL;
@@ -189,6 +224,7 @@ static void cuda_after_fork(void)
     is_forked = true;
     if (injected_pid) {
         state = OVER;
+        cuda_is_inherited = true;
         cuda_services->set_state(&cuda_collector, "the process was forked after CUDA was initialised");
     }
 }

@@ -4,8 +4,11 @@
 
 #include "collectors/collector.h"
 
+enum { CUDA_MAX_DEVICES = 64 };
+
 enum cuda_count {
     CUDA_LAUNCHES,
+    CUDA_CAPTURED_LAUNCHES,
     CUDA_FAILED_LAUNCHES,
     CUDA_RECORDS,
     CUDA_UNTIMED_RECORDS,
@@ -13,10 +16,16 @@ enum cuda_count {
     CUDA_DROPPED_RECORDS,
     CUDA_DISCARDED_BUFFERS,
     CUDA_LAUNCHES_WITHOUT_RECORDS,
+    CUDA_RECORDS_OUTSIDE_BUSY_TIME,
+    CUDA_UNTRACKED_ALLOCATIONS,
     CUDA_COUNTS,
 };
 
+/* NULL unless the collector is on. */
 extern const struct libprof_services *cuda_services;
+
+/* This is a child that was forked after CUDA had started. It has none of CUPTI's threads, and any lock may be held. */
+extern bool cuda_is_inherited;
 
 /* Any thread, isolated or not. */
 void cuda_count(enum cuda_count which, uint64_t amount);
@@ -28,5 +37,6 @@ void cuda_flush(void);
 
 /* CUPTI has shut itself down, and any further call would start it again. */
 void cuda_give_up(const char *message);
+bool cuda_is_running(void);
 
 #endif

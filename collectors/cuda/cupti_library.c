@@ -89,6 +89,7 @@ const char *cupti_library_load(const char *chosen)
         return reason;
     }
     struct link_map *map = NULL;
+    cupti.handle = library;
     cupti.path = dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 ? map->l_name : "libcupti";
 
     const char *missing = NULL;
@@ -112,7 +113,15 @@ static const char *remedy_for(CUptiResult result)
 {
     switch (result) {
     case CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED:
-        return ": another profiler or debugger holds CUPTI. Run without it, or set LIBPROF_COLLECTORS=-cuda";
+        return ": another profiler or debugger holds CUPTI. Run without it, or time launches with CUDA events "
+               "(--collectors +cuda-events), or set LIBPROF_COLLECTORS=-cuda";
+    case CUPTI_ERROR_INSUFFICIENT_PRIVILEGES:
+        return ": reading GPU counters needs permission. Run as root (with CAP_SYS_ADMIN in a container), or load the "
+               "nvidia module with NVreg_RestrictProfilingToAdminUsers=0";
+    case CUPTI_ERROR_VIRTUALIZED_DEVICE_INSUFFICIENT_PRIVILEGES:
+        return ": profiling is turned off for this virtual GPU. Ask the host's administrator to enable it";
+    case CUPTI_ERROR_HARDWARE_BUSY:
+        return ": another tool holds the GPU's counters. Pause DCGM (dcgmi profile --pause), or end Nsight Compute";
     case CUPTI_ERROR_NOT_INITIALIZED:
     case CUPTI_ERROR_UNKNOWN:
         return ": there is no GPU, or the driver is older than this CUPTI. Check nvidia-smi";

@@ -11,6 +11,8 @@
     X(GetVersion) \
     X(GetResultString) \
     X(GetCallbackName) \
+    X(GetTimestamp) \
+    X(GetDeviceId) \
     X(Subscribe) \
     X(Unsubscribe) \
     X(EnableCallback) \
@@ -27,6 +29,7 @@
 struct cupti_library {
     CUPTI_FUNCTIONS(CUPTI_MEMBER)
     CUPTI_MEMBER(ActivityEnableDriverApi) /* NULL in older releases */
+    void *handle;
     const char *path;
     uint32_t version;
 };

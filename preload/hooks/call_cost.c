@@ -38,6 +38,7 @@ void call_cost_measure(bool delicate)
         for (int call = 0; call < CALLS_PER_BATCH; call++)
             gate_call(&hook);
         uint64_t each = (timer_ticks() - start) / CALLS_PER_BATCH;
+        timeline_rewind(this_thread.thread);
         if (each < least) {
             least = each;
             inside = (node->stored.total_ticks - total_before) / CALLS_PER_BATCH;

@@ -1,5 +1,6 @@
 #include "preload/hooks/object.h"
 
+#include <errno.h>
 #include <string.h>
 
 const Elf64_Phdr *object_segment_at(const struct object *object, uintptr_t address, size_t size, unsigned flags)
@@ -54,6 +55,41 @@ bool object_announces_itself(const struct object *object)
         strings += object->base;
     return strings && object_dynamic_value(object, DT_INIT) && object_segment_at(object, strings, size, PF_R) &&
            memmem((const void *)strings, size, symbol, sizeof symbol);
+}
+
+/* An upgrade may have replaced the file, and then its symbols would point into the middle of other code. */
+static bool is_what_was_loaded(const struct elf_file *file, const struct object *object)
+{
+    if (file->header->e_phnum != object->segment_count ||
+        memcmp(file->segments, object->segments, object->segment_count * sizeof *object->segments) != 0)
+        return false;
+    for (const Elf64_Phdr *segment = file->segments; segment < file->segments + object->segment_count; segment++) {
+        struct elf_bytes stored = elf_file_bytes(file, segment->p_offset, segment->p_filesz);
+        uintptr_t loaded = object->base + segment->p_vaddr;
+        if (segment->p_type == PT_NOTE && stored.data && object_segment_at(object, loaded, stored.size, PF_R) &&
+            memcmp(stored.data, (const void *)loaded, stored.size) != 0)
+            return false;
+    }
+    return true;
+}
+
+static const char *open_if_loaded(const struct object *object, struct symbol_files *files, const char *path)
+{
+    const char *refusal = symbol_files_open(files, path);
+    if (!files->own.data || is_what_was_loaded(&files->own, object))
+        return refusal;
+    symbol_files_close(files);
+    return "the file has changed since it was loaded";
+}
+
+const char *object_open_symbols(const struct object *object, struct symbol_files *files, const char **path)
+{
+    *path = *object->path ? object->path : "/proc/self/exe";
+    const char *refusal = open_if_loaded(object, files, *path);
+    /* When a program is started as `ld.so program`, that link names the loader. */
+    if (refusal && !*object->path && !open_if_loaded(object, files, *path = program_invocation_name))
+        return NULL;
+    return refusal;
 }
 
 static int32_t int32_at(uintptr_t address)

@@ -2,6 +2,8 @@
 #ifndef LIBPROF_OBJECT_H
 #define LIBPROF_OBJECT_H
 
+#include "report/elf/symbol_files.h"
+
 #include <elf.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -26,6 +28,10 @@ uint64_t object_dynamic_value(const struct object *object, int64_t tag);
 
 /* Whether its _init will call __gmon_start__. */
 bool object_announces_itself(const struct object *object);
+
+/* Isolated. Opens the files of exactly this object, and points `path` at a name for its own. Returns NULL, or why not.
+ * Close the files either way. */
+const char *object_open_symbols(const struct object *object, struct symbol_files *files, const char **path);
 
 struct unwind_entry {
     uintptr_t start, end;

@@ -2,8 +2,8 @@
 #ifndef LIBPROF_SELECTION_H
 #define LIBPROF_SELECTION_H
 
+#include "preload/hooks/object.h"
 #include "preload/hooks/special.h"
-#include "preload/hooks/symbol_files.h"
 #include "report/memory.h"
 
 #include <stdint.h>

@@ -34,7 +34,7 @@ static bool choose(const struct object *object, bool is_relocated, struct symbol
         coverage_note_program(object->name, false);
     if (!selection_concerns(object))
         return false;
-    const char *refusal = symbol_files_open(files, object);
+    const char *path, *refusal = object_open_symbols(object, files, &path);
     if (!refusal && !selection_make(selection, object, files, is_relocated))
         refusal = "out of memory";
     if (refusal)

@@ -166,6 +166,8 @@ void ranges_mark(const struct libprof_site *site)
     if (node) {
         node->stored.calls++;
         call_tree_add_whole(node, 0);
+        if (thread->events)
+            timeline_add_call(thread, node, timer_ticks(), 0);
     } else {
         frames_count_untimed(site, LOSS_MEMORY);
     }

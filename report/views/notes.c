@@ -146,12 +146,20 @@ static int width_of(const char *metric)
     return length > LEAST_COUNTER_COLUMNS ? (int)length : LEAST_COUNTER_COLUMNS;
 }
 
+/* Their names are too long for a column. */
+static bool is_of_gpu(const json_t *description)
+{
+    return strcmp(values_string(description, "scope"), "gpu") == 0;
+}
+
 size_t notes_print_metric_names(const struct terminal *terminal, const struct profile *profile)
 {
     size_t used = 0;
     const char *metric;
     json_t *description;
     json_object_foreach(profile_part(profile, "metrics"), metric, description) {
+        if (is_of_gpu(description))
+            continue;
         terminal_print(terminal, STYLE_DIM, " %*s", width_of(metric), heading_of(metric));
         used += 1 + (size_t)width_of(metric);
     }
@@ -164,6 +172,8 @@ size_t notes_print_counters(const struct terminal *terminal, const struct profil
     const char *metric;
     json_t *description;
     json_object_foreach(profile_part(profile, "metrics"), metric, description) {
+        if (is_of_gpu(description))
+            continue;
         bool is_time = strcmp(values_string(description, "unit"), "ns") == 0;
         struct short_text value = (is_time ? text_duration : text_count)(values_number(counters, metric));
         used += (size_t)fprintf(terminal->stream, " %*s", width_of(metric),

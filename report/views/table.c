@@ -1,21 +1,24 @@
-/* The table: a section for the host, one for ranges outside the tree, and one for each GPU. */
+/* The table: a section for the host, one for ranges outside the tree, one for the callers of launches, and one for each
+ * GPU. */
 #include "report/json_values.h"
+#include "report/measures.h"
 #include "report/text.h"
 #include "report/views/formats.h"
 #include "report/views/notes.h"
+#include "report/views/row_details.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { PROCESSES_LISTED = 4 };
-enum place { PLACE_HOST, PLACE_DETACHED, PLACE_GPU };
+enum { PROCESSES_LISTED = 4, DETAIL_INDENT = 15 };
+enum place { PLACE_HOST, PLACE_DETACHED, PLACE_CALLERS, PLACE_GPU };
 
 struct table {
     const struct profile *profile;
     const struct terminal *terminal;
     uint64_t wall_ns, call_cost_ns;
-    bool marked_distorted, marked_incomplete;
+    bool marked_distorted, marked_incomplete, marked_approximate;
 };
 
 struct section {
@@ -24,13 +27,15 @@ struct section {
     enum place place;
     uint64_t time_ns, calls;
     int calls_width;
-    bool shows_gpu_time;
+    bool shows_gpu_time, shows_launch_times;
 };
 
 static enum place place_of(const struct profile_row *row)
 {
     if (profile_kind_is_gpu(row->key.kind))
         return PLACE_GPU;
+    if (row->key.kind == KIND_CALLER)
+        return PLACE_CALLERS;
     bool is_detached = row->key.kind == KIND_RANGE && row->self_ns == 0 && (row->detached_ns || row->total_ns == 0);
     return is_detached ? PLACE_DETACHED : PLACE_HOST;
 }
@@ -46,7 +51,7 @@ static int compare_rows(const void *left, const void *right)
 {
     const struct profile_row *a = *(const struct profile_row *const *)left,
                              *b = *(const struct profile_row *const *)right;
-    return compare_sections(a, b) ?: COMPARE(b->self_ns, a->self_ns) ?: COMPARE(b->total_ns, a->total_ns) ?: COMPARE(a, b);
+    return compare_sections(a, b) ?: COMPARE(b->self_ns, a->self_ns) ?: COMPARE(b->gpu_ns, a->gpu_ns) ?: COMPARE(b->total_ns, a->total_ns) ?: COMPARE(a, b);
 }
 
 static struct short_text duration_if(bool is_known, uint64_t ns)
@@ -65,6 +70,8 @@ static void print_heading(const struct table *table, const struct section *secti
     fputc('\n', terminal->stream);
     terminal_print(terminal, STYLE_DIM, "%8s %6s %8s %*s %8s %8s%s", "SELF", "SHARE", "TOTAL", section->calls_width,
                    "CALLS", "P50", "P99", section->shows_gpu_time ? "      GPU" : "");
+    if (section->shows_launch_times)
+        terminal_print(terminal, STYLE_DIM, " %8s %8s", "API", "QUEUE");
     if (section->place == PLACE_HOST)
         notes_print_metric_names(terminal, table->profile);
     terminal_print(terminal, STYLE_DIM, "    NAME");
@@ -82,21 +89,88 @@ static int print_totals(const struct table *table, const struct section *section
                    text_count(calls).text);
 }
 
-static void print_row(struct table *table, const struct section *section, const struct profile_row *row)
+/* Prints the columns from the median on, up to the marks, for a row or a group, which has no name. */
+static size_t print_columns(const struct table *table, const struct section *section, const struct profile_row *row)
 {
     FILE *stream = table->terminal->stream;
+    size_t used = (size_t)fprintf(stream, " %8s %8s", duration_if(row->completed, profile_row_percentile(row, 50)).text,
+                                  duration_if(row->completed, profile_row_percentile(row, 99)).text);
+    if (section->shows_gpu_time)
+        used += (size_t)fprintf(stream, " %8s", duration_if(row->gpu_ns, row->gpu_ns).text);
+    for (enum capture_facet facet = FACET_API; section->shows_launch_times && row->key.name && facet <= FACET_QUEUE;
+         facet++) {
+        const json_t *times = json_object_get(row->facets, profile_facet_names[facet]);
+        used += (size_t)fprintf(stream, " %8s",
+                                duration_if(values_number(times, "completed"), values_number(times, "p50_ns")).text);
+    }
+    if (section->place == PLACE_HOST)
+        used += notes_print_counters(table->terminal, table->profile, row->counters);
+    return used;
+}
+
+static void print_groups(const struct table *table, const struct section *section, const struct profile_row *row)
+{
+    const struct terminal *terminal = table->terminal;
+    const json_t *groups[ROW_DETAILS_GROUPS];
+    size_t count = row_details_longest_groups(row, groups);
+    for (size_t i = 0; i < count; i++) {
+        struct profile_row group = MEASURES_EMPTY;
+        measures_read(&group, groups[i]);
+        size_t used = (size_t)fprintf(terminal->stream, "%*s", DETAIL_INDENT, "");
+        if (count > 1 || group.calls != row->calls) {
+            used += (size_t)fprintf(terminal->stream, " %8s %*s",
+                                    duration_if(group.total_ns || group.completed, group.total_ns).text,
+                                    section->calls_width, text_count(group.calls).text);
+            used += print_columns(table, section, &group);
+        }
+        row_details_end_with_group(terminal, used, groups[i]);
+        profile_row_free(&group);
+    }
+    if (json_object_size(row->by_args) > count)
+        fprintf(terminal->stream, "%*s  and %zu more groups\n", DETAIL_INDENT, "",
+                json_object_size(row->by_args) - count);
+}
+
+static void print_row(struct table *table, const struct section *section, const struct profile_row *row)
+{
     bool is_distorted = profile_row_is_distorted(row), is_incomplete = row->completed < row->calls;
     table->marked_distorted |= is_distorted;
     table->marked_incomplete |= is_incomplete;
-    int used = print_totals(table, section, row->self_ns, text_duration(row->total_ns), row->calls);
-    used += fprintf(stream, " %8s %8s", duration_if(row->completed, profile_row_percentile(row, 50)).text,
-                    duration_if(row->completed, profile_row_percentile(row, 99)).text);
-    if (section->shows_gpu_time)
-        used += fprintf(stream, " %8s", duration_if(row->gpu_ns, row->gpu_ns).text);
-    if (section->place == PLACE_HOST)
-        used += (int)notes_print_counters(table->terminal, table->profile, row->counters);
-    used += fprintf(stream, " %c%c ", is_incomplete ? '+' : ' ', is_distorted ? '~' : ' ');
-    terminal_end_with_name(table->terminal, (size_t)used, profile_row_name(row), row->key.object);
+    table->marked_approximate |= row->approximate > 0;
+    size_t used = (size_t)print_totals(table, section, row->self_ns, text_duration(row->total_ns), row->calls);
+    used += print_columns(table, section, row);
+    used += (size_t)fprintf(table->terminal->stream, " %c%c ", is_incomplete ? '+' : ' ',
+                            row->approximate ? '?'
+                            : is_distorted   ? '~'
+                                             : ' ');
+    terminal_end_with_name(table->terminal, used, profile_row_name(row), row->key.object);
+    print_groups(table, section, row);
+    if (section->place == PLACE_GPU)
+        row_details_print_gpu_counters(table->terminal, 2 * DETAIL_INDENT, table->profile, row);
+}
+
+static void print_omitted(const struct terminal *terminal, size_t count)
+{
+    if (count) {
+        terminal_print(terminal, STYLE_DIM, "%8s and %s more rows", "...", text_count(count).text);
+        fputc('\n', terminal->stream);
+    }
+}
+
+static void print_callers(const struct terminal *terminal, const struct section *section, size_t shown)
+{
+    terminal_print(terminal, STYLE_BOLD, "Callers of CUDA, from native stacks");
+    fputc('\n', terminal->stream);
+    terminal_print(terminal, STYLE_DIM, "%8s %8s %13s  NAME", "GPU", "IN CUDA", "CUDA CALLS");
+    fputc('\n', terminal->stream);
+    for (size_t i = 0; i < shown; i++) {
+        const struct profile_row *row = section->rows[i];
+        int used = fprintf(terminal->stream, "%8s %8s %13s  ", duration_if(row->gpu_ns, row->gpu_ns).text,
+                           text_duration(row->total_ns).text, text_count(row->calls).text);
+        terminal_end_with_name(terminal, (size_t)used, profile_row_name(row), row->key.object);
+    }
+    print_omitted(terminal, section->count - shown);
+    fputc('\n', terminal->stream);
 }
 
 static void print_section(struct table *table, struct section *section)
@@ -107,22 +181,25 @@ static void print_section(struct table *table, struct section *section)
         section->time_ns += section->rows[i]->self_ns;
         section->calls += section->rows[i]->calls;
         section->shows_gpu_time |= section->rows[i]->gpu_ns > 0;
+        section->shows_launch_times |= section->place == PLACE_GPU && section->rows[i]->facets;
     }
     int digits = (int)strlen(text_count(section->calls).text);
     section->calls_width = digits > 6 ? digits : 6;
     size_t shown = terminal->max_rows && terminal->max_rows < section->count ? terminal->max_rows : section->count;
 
+    if (section->place == PLACE_CALLERS) {
+        print_callers(terminal, section, shown);
+        return;
+    }
     print_heading(table, section);
     for (size_t i = 0; i < shown; i++)
         print_row(table, section, section->rows[i]);
-    if (shown < section->count) {
-        terminal_print(terminal, STYLE_DIM, "%8s and %s more rows", "...", text_count(section->count - shown).text);
-        fputc('\n', terminal->stream);
-    }
+    print_omitted(terminal, section->count - shown);
     if (section->place != PLACE_DETACHED) {
         print_totals(table, section, section->time_ns, (struct short_text){""}, section->calls);
         terminal_print(terminal, STYLE_BOLD, "  total for %s", section->rows[0]->key.device);
         fprintf(terminal->stream, ", in %s of wall time\n", text_duration(table->wall_ns).text);
+        row_details_print_device(terminal, table->profile, section->rows[0]->key.device);
     }
     fputc('\n', terminal->stream);
 }
@@ -165,6 +242,9 @@ int format_table(const struct profile *profile, const struct terminal *terminal)
     }
     if (table.marked_incomplete)
         fputs("+ Some calls did not return or were not timed; P50 and P99 leave those out.\n", terminal->stream);
+    if (table.marked_approximate)
+        fputs("? Timed with CUDA events, so approximate: these include some of the launch, often 10 to 30 us.\n",
+              terminal->stream);
     if (table.marked_distorted)
         fprintf(terminal->stream,
                 "~ Over a tenth of this self time is libprof's own cost (%s a call, more on a new path).\n",

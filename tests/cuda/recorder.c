@@ -2,6 +2,7 @@
  * file to write in RECORDING. */
 #include "collectors/cuda/cupti_library.h"
 
+#include <cupti.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -20,11 +21,23 @@ static void require(const char *failure)
 /* Written on return, when the result is known. Records are held until exit, so each follows its call. */
 static void on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
 {
-    (void)unused, (void)domain, (void)id;
+    static __thread bool made_node;
+    (void)unused;
     const CUpti_CallbackData *call = data;
-    if (call->callbackSite == CUPTI_API_EXIT && call->functionReturnValue)
-        fprintf(recording, "call %s %u %d\n", call->functionName, call->correlationId,
-                *(CUresult *)call->functionReturnValue);
+    if (domain == CUPTI_CB_DOMAIN_RESOURCE || call->callbackSite == CUPTI_API_ENTER || !call->functionReturnValue) {
+        made_node = domain == CUPTI_CB_DOMAIN_RESOURCE;
+        return;
+    }
+    CUresult result = *(CUresult *)call->functionReturnValue;
+    const cuMemAlloc_v2_params *allocated =
+        id == CUPTI_DRIVER_TRACE_CBID_cuMemAlloc_v2 && !result ? call->functionParams : NULL;
+    const cuMemFree_v2_params *freed = id == CUPTI_DRIVER_TRACE_CBID_cuMemFree_v2 ? call->functionParams : NULL;
+    fprintf(recording, "%s %s %u %d %llu %zu\n", made_node ? "node" : "call", call->functionName, call->correlationId,
+            result,
+            allocated ? *allocated->dptr
+            : freed   ? freed->dptr
+                      : 0,
+            allocated ? allocated->bytesize : 0);
 }
 
 static void on_buffer_requested(uint8_t **data, size_t *size, size_t *max_records)
@@ -75,9 +88,13 @@ int InitializeInjection(void)
     CUpti_SubscriberHandle subscriber;
     recording = fopen(getenv("RECORDING") ?: "", "ae");
     require(recording ? cupti_library_load(getenv("LIBPROF_CUPTI_LIBRARY")) : "RECORDING cannot be written");
-    fprintf(recording, "# CUPTI version %u\ninit\n", cupti.version);
+    uint64_t now = 0;
+    cupti.GetTimestamp(&now);
+    fprintf(recording, "# CUPTI version %u\nclock %llu\ninit\n", cupti.version, (unsigned long long)now);
     require(cupti_library_check("cuptiSubscribe", cupti.Subscribe(&subscriber, on_callback, NULL)));
     require(cupti_library_check("cuptiEnableDomain", cupti.EnableDomain(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API)));
+    require(cupti_library_check("cuptiEnableCallback", cupti.EnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
+                                                                            CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED)));
     require(cupti_library_check("cuptiActivityRegisterCallbacks",
                                 cupti.ActivityRegisterCallbacks(on_buffer_requested, on_buffer_completed)));
     for (size_t i = 0; i < sizeof kinds / sizeof kinds[0]; i++)

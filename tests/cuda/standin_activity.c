@@ -154,6 +154,8 @@ void standin_add_record(const CUpti_Activity *record, const char *name)
     if (kernel) {
         kernel->name = strdup(name);
         buffer->has_running_work |= kernel->end == 0;
+        if (standin_measure(kernel))
+            kernel->start = kernel->end = 0;
     }
     buffer->used += buffer->data ? size : 0;
     standin_drop_records(!buffer->data);
@@ -162,7 +164,7 @@ void standin_add_record(const CUpti_Activity *record, const char *name)
 
 CUptiResult cuptiActivityFlushAll(uint32_t flags)
 {
-    standin_require(!standin_may_not_flush, "a flush was made from a buffer callback");
+    standin_require(!standin_may_not_flush, "a flush was made from a buffer or resource callback");
     standin_require(complete, "a flush was made before tracing began");
     CUptiResult result = standin_enter(__func__);
     pthread_mutex_lock(&lock);

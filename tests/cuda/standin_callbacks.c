@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 
 static const char *const names[] = {
@@ -16,7 +17,11 @@ static const char *const names[] = {
 __thread bool standin_may_not_flush;
 static CUpti_CallbackFunc callback;
 static void *user_data;
-static bool is_enabled[NAME_COUNT], wants_state, was_refused, has_shut_down;
+static __thread uintptr_t device;
+static uint64_t clock_offset;
+static const char *real_path;
+unsigned standin_open_captures;
+static bool wants_resource[CUPTI_CBID_RESOURCE_SIZE], is_enabled[NAME_COUNT], wants_state, was_refused, has_shut_down;
 static pid_t owner;
 
 void standin_require(bool condition, const char *rule)
@@ -41,7 +46,7 @@ CUptiResult standin_enter(const char *function)
 
 void *standin_real(const char *function)
 {
-    const char *path = getenv("STANDIN_REAL");
+    const char *path = real_path;
     void *address = path ? dlsym(dlopen(path, RTLD_NOW | RTLD_LOCAL), function) : NULL;
     standin_require(address || !path, "STANDIN_REAL cannot be loaded");
     return address;
@@ -78,9 +83,9 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc function, void *data)
 {
-    CUptiResult result = standin_enter(__func__)
-                             ?: callback ? CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED
-                                         : CUPTI_SUCCESS;
+    if (callback)
+        return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+    CUptiResult result = standin_enter(__func__);
     was_refused = result != CUPTI_SUCCESS;
     if (!was_refused) {
         *subscriber = (CUpti_SubscriberHandle)&callback;
@@ -106,8 +111,10 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle subscriber)
 CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle subscriber, CUpti_CallbackDomain domain,
                                 CUpti_CallbackId id)
 {
-    standin_require(domain == CUPTI_CB_DOMAIN_DRIVER_API && id < NAME_COUNT, "an unknown callback was enabled");
-    is_enabled[id] = enable;
+    bool is_resource = domain == CUPTI_CB_DOMAIN_RESOURCE && id < CUPTI_CBID_RESOURCE_SIZE;
+    standin_require(is_resource || (domain == CUPTI_CB_DOMAIN_DRIVER_API && id < NAME_COUNT),
+                    "an unknown callback was enabled");
+    (is_resource ? wants_resource : is_enabled)[id] = enable;
     return enter_as(subscriber, __func__);
 }
 
@@ -127,24 +134,98 @@ CUpti_CallbackId standin_id_of(const char *function)
     return id;
 }
 
-void standin_call(CUpti_CallbackId id, uint32_t correlation, CUresult result, void (*inside)(void))
+uint64_t standin_now(void)
 {
-    uint64_t carried = 0;
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec + clock_offset;
+}
+
+void standin_set_clock(uint64_t now)
+{
+    clock_offset += now - standin_now();
+}
+
+__attribute__((constructor)) static void start(void)
+{
+    real_path = getenv("STANDIN_REAL");
+    standin_set_clock(1);
+}
+
+CUptiResult cuptiGetTimestamp(uint64_t *now)
+{
+    *now = standin_now();
+    return standin_enter(__func__);
+}
+
+CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc function)
+{
+    standin_require(!function, "releases from 12.6 to 13.0 get kernels' times wrong with a clock of the client's");
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiFinalize(void)
+{
+    standin_require(false, "cuptiFinalize races with other threads");
+    return CUPTI_SUCCESS;
+}
+
+void standin_set_device(uint32_t number)
+{
+    device = number;
+}
+
+CUcontext standin_context(void)
+{
+    return (CUcontext)(device + 1);
+}
+
+CUptiResult cuptiGetDeviceId(CUcontext context, uint32_t *number)
+{
+    *number = (uint32_t)((uintptr_t)context - 1);
+    return standin_enter(__func__);
+}
+
+static void tell_of_resource(CUpti_CallbackId id)
+{
+    standin_may_not_flush = true;
+    if (callback && wants_resource[id])
+        callback(user_data, CUPTI_CB_DOMAIN_RESOURCE, id,
+                 &(CUpti_ResourceData){.context = standin_context(), .resourceDescriptor = (void *)POISON});
+    standin_may_not_flush = false;
+}
+
+void standin_destroy_context(void)
+{
+    standin_require(!standin_is_profiling(), "a context was destroyed under the range profiler");
+    tell_of_resource(CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
+}
+
+void standin_call(const struct standin_call *call)
+{
+    uint64_t carried = (uintptr_t)POISON;
+    CUresult result = call->result;
+    const char *name = names[call->id] ?: "";
     CUpti_CallbackData data = {.callbackSite = CUPTI_API_ENTER,
-                               .functionName = names[id],
-                               .functionParams = POISON,
+                               .functionName = name,
+                               .functionParams = call->parameters ?: POISON,
                                .functionReturnValue = (void *)POISON,
-                               .symbolName = POISON,
+                               .symbolName = call->symbol ?: POISON,
+                               .context = standin_context(),
                                .correlationData = &carried,
-                               .correlationId = correlation};
-    if (callback && is_enabled[id])
-        callback(user_data, CUPTI_CB_DOMAIN_DRIVER_API, id, &data);
-    if (inside)
-        inside();
+                               .correlationId = call->correlation};
+    if (callback && is_enabled[call->id])
+        callback(user_data, CUPTI_CB_DOMAIN_DRIVER_API, call->id, &data);
+    if (name[0] && name[2] == 'S')
+        standin_open_captures += !strncmp(name, "cuStreamBeginCapture", 20) - !strncmp(name, "cuStreamEndCapture", 18);
+    if (call->makes_graph_node)
+        tell_of_resource(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED);
+    if (call->inside)
+        call->inside();
     data.callbackSite = CUPTI_API_EXIT;
     data.functionReturnValue = &result;
-    if (callback && is_enabled[id])
-        callback(user_data, CUPTI_CB_DOMAIN_DRIVER_API, id, &data);
+    if (callback && is_enabled[call->id])
+        callback(user_data, CUPTI_CB_DOMAIN_DRIVER_API, call->id, &data);
     explicit_bzero(&data, sizeof data);
 }
 

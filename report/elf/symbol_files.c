@@ -1,4 +1,4 @@
-#include "preload/hooks/symbol_files.h"
+#include "report/elf/symbol_files.h"
 
 #include "report/memory.h"
 #include "report/sys.h"
@@ -36,31 +36,6 @@ static const char *map(struct elf_file *file, const char *path)
     return refusal;
 }
 
-/* An upgrade may have replaced the file, and then its symbols would point into the middle of other code. */
-static bool is_what_was_loaded(const struct elf_file *file, const struct object *object)
-{
-    if (file->header->e_phnum != object->segment_count ||
-        memcmp(file->segments, object->segments, object->segment_count * sizeof *object->segments) != 0)
-        return false;
-    for (const Elf64_Phdr *segment = file->segments; segment < file->segments + object->segment_count; segment++) {
-        struct elf_bytes stored = elf_file_bytes(file, segment->p_offset, segment->p_filesz);
-        uintptr_t loaded = object->base + segment->p_vaddr;
-        if (segment->p_type == PT_NOTE && stored.data && object_segment_at(object, loaded, stored.size, PF_R) &&
-            memcmp(stored.data, (const void *)loaded, stored.size) != 0)
-            return false;
-    }
-    return true;
-}
-
-static const char *map_own(struct elf_file *file, const char *path, const struct object *object)
-{
-    const char *refusal = map(file, path);
-    if (!file->data || is_what_was_loaded(file, object))
-        return refusal;
-    unmap(file);
-    return "the file has changed since it was loaded";
-}
-
 static uint32_t debug_link_checksum(const struct elf_file *file)
 {
     uint32_t sum = UINT32_MAX;
@@ -80,21 +55,30 @@ static bool try_debug_file(struct symbol_files *files, const char *path, uint32_
     struct elf_bytes id = elf_file_build_id(&files->own), debug_id = elf_file_build_id(&files->debug);
     if (elf_file_has_section_type(&files->debug, SHT_SYMTAB) &&
         (id.data ? id.size == debug_id.size && memcmp(id.data, debug_id.data, id.size) == 0
-                 : debug_link_checksum(&files->debug) == checksum))
+                 : debug_link_checksum(&files->debug) == checksum)) {
+        snprintf(files->debug_path, sizeof files->debug_path, "%s", path);
         return true;
+    }
     unmap(&files->debug);
     return false;
 }
 
-static bool find_by_build_id(struct symbol_files *files)
+static bool spell_build_id(const struct elf_file *file, char digits[SYMBOL_FILES_IDENTITY_SIZE])
 {
-    enum { LONGEST_ID = 64 };
-    struct elf_bytes id = elf_file_build_id(&files->own);
-    char digits[2 * LONGEST_ID + 1], path[PATH_MAX];
-    if (id.size < 2 || id.size > LONGEST_ID)
+    struct elf_bytes id = elf_file_build_id(file);
+    if (id.size < 2 || 2 * id.size >= SYMBOL_FILES_IDENTITY_SIZE)
         return false;
     for (size_t i = 0; i < id.size; i++)
         snprintf(digits + 2 * i, 3, "%02x", id.data[i]);
+    return true;
+}
+
+static bool find_by_build_id(struct symbol_files *files)
+{
+    char digits[SYMBOL_FILES_IDENTITY_SIZE], path[PATH_MAX];
+    if (!spell_build_id(&files->own, digits))
+        return false;
+
     snprintf(path, sizeof path, DEBUG_ROOT "/.build-id/%.2s/%s.debug", digits, digits + 2);
     return try_debug_file(files, path, 0);
 }
@@ -117,17 +101,25 @@ static void find_by_debug_link(struct symbol_files *files, const char *own_path)
     }
 }
 
-const char *symbol_files_open(struct symbol_files *files, const struct object *object)
+const char *symbol_files_open(struct symbol_files *files, const char *path)
 {
+    struct stat status = {0};
     *files = (struct symbol_files){0};
-    const char *path = *object->path ? object->path : "/proc/self/exe";
-    const char *refusal = map_own(&files->own, path, object);
-    /* When a program is started as `ld.so program`, that link names the loader. */
-    if (refusal && !*object->path && !map_own(&files->own, path = program_invocation_name, object))
-        refusal = NULL;
-    if (!refusal && symbol_files_are_stripped(files) && !find_by_build_id(files))
+    const char *refusal = map(&files->own, path);
+    if (!files->own.data)
+        return refusal;
+    if (!spell_build_id(&files->own, files->identity) && sys_stat(path, &status, 0) == 0)
+        snprintf(files->identity, sizeof files->identity, "%zu-%lld.%09ld", files->own.size,
+                 (long long)status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+    if (symbol_files_are_stripped(files) && !find_by_build_id(files))
         find_by_debug_link(files, path);
-    return refusal;
+    return NULL;
+}
+
+const char *symbol_files_reopen(struct symbol_files *files, const char *path, const char *identity)
+{
+    const char *refusal = symbol_files_open(files, path);
+    return refusal || strcmp(files->identity, identity) == 0 ? refusal : "the file has changed since the run";
 }
 
 void symbol_files_close(struct symbol_files *files)

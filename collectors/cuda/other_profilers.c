@@ -1,0 +1,23 @@
+#include "collectors/cuda/other_profilers.h"
+
+#include "collectors/cuda/cuda.h"
+#include "collectors/cuda/cupti_library.h"
+
+static const struct {
+    const char *library, *name;
+} profilers[] = {
+    {"libtorch_cuda", "torch.profiler"},
+    {"libproton", "Proton"},
+    {"xla_cuda_plugin", "jax.profiler"},
+    {"libtensorflow", "TensorFlow's profiler"},
+};
+
+void other_profilers_warn(void)
+{
+    for (size_t i = 0; i < sizeof profilers / sizeof profilers[0]; i++) {
+        if (cupti_library_find_loaded(profilers[i].library))
+            cuda_services->warn("%s cannot trace the GPU while libprof holds CUPTI. If the program uses it, set "
+                                "LIBPROF_COLLECTORS=-cuda",
+                                profilers[i].name);
+    }
+}

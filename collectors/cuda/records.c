@@ -1,0 +1,186 @@
+#include "collectors/cuda/records.h"
+
+#include "collectors/cuda/busy_time.h"
+#include "collectors/cuda/correlation.h"
+#include "collectors/cuda/cuda.h"
+#include "collectors/cuda/cupti_library.h"
+#include "collectors/cuda/work_sites.h"
+#include "collectors/timer.h"
+
+#include <pthread.h>
+
+enum { BATCH = 256 };
+
+/* How far outside the run a time may lie before it is taken for garbage. */
+#define TOLERANCE_NS (3600ULL * 1000000000)
+
+/* The fields that every kind of record has, though not at the same offsets. */
+struct work {
+    uint64_t start, end;
+    uint32_t device, correlation, graph;
+    enum libprof_kind kind;
+    const char *name;
+    uint64_t bytes;
+    struct work_shape shape;
+};
+
+#define COMMON_FIELDS(record) \
+    (record)->start, (record)->end, (record)->deviceId, (record)->correlationId, (record)->graphId, \
+        .shape.stream = (record)->streamId
+
+#define COPY_FIELDS(record) \
+    COMMON_FIELDS(record), .kind = LIBPROF_KIND_COPY, .bytes = (record)->bytes, \
+                           .shape.is_async = (record)->flags & CUPTI_ACTIVITY_FLAG_MEMCPY_ASYNC
+
+/* What is known of CUPTI's clock while one buffer is read. CUPTI is not given ours, because releases from 12.6 to 13.0
+ * then get kernels' times wrong. */
+struct cupti_clock {
+    uint64_t ahead_ns; /* of CLOCK_MONOTONIC, modulo 2^64 */
+    uint64_t earliest, latest;
+};
+
+/* Guards the caches and the busy time. Never held across a call of CUPTI's, which has locks of its own. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static uint64_t begun_ns, launches_seen;
+static bool has_counted_kernels;
+
+const char *records_init(void)
+{
+    uint64_t now;
+    begun_ns = timer_monotonic_ns();
+    return work_sites_init() ? cupti_library_check("cuptiGetTimestamp", cupti.GetTimestamp(&now)) : "out of memory";
+}
+
+/* The tightest of a few tries, since the thread may be preempted between the two clocks. */
+static struct cupti_clock read_clock(void)
+{
+    struct cupti_clock clock = {.latest = UINT64_MAX};
+    uint64_t least_gap = UINT64_MAX;
+    for (int attempt = 0; attempt < 3; attempt++) {
+        uint64_t before = timer_monotonic_ns(), now = 0;
+        bool is_read = cupti.GetTimestamp(&now) == CUPTI_SUCCESS;
+        uint64_t gap = timer_monotonic_ns() - before, age = before - begun_ns + TOLERANCE_NS;
+        if (is_read && gap < least_gap) {
+            least_gap = gap;
+            clock = (struct cupti_clock){now - before - gap / 2, now > age ? now - age : 0, now + TOLERANCE_NS};
+        }
+    }
+    return clock;
+}
+
+static const char *copy_name(uint8_t kind)
+{
+    static const char *const names[] = {"memcpy",      "memcpy HtoD", "memcpy DtoH", "memcpy HtoA",
+                                        "memcpy AtoH", "memcpy AtoA", "memcpy AtoD", "memcpy DtoA",
+                                        "memcpy DtoD", "memcpy HtoH", "memcpy PtoP"};
+    return names[kind < sizeof names / sizeof names[0] ? kind : 0];
+}
+
+/* Later releases' records begin with the fields of these. */
+static bool decode(const CUpti_Activity *record, struct work *work)
+{
+    const CUpti_ActivityKernel9 *kernel = (const void *)record;
+    const CUpti_ActivityMemcpy5 *copy = (const void *)record;
+    const CUpti_ActivityMemcpyPtoP4 *peer = (const void *)record;
+    const CUpti_ActivityMemset4 *fill = (const void *)record;
+    switch (record->kind) {
+    case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
+        *work = (struct work){COMMON_FIELDS(kernel),
+                              .kind = LIBPROF_KIND_KERNEL,
+                              .name = kernel->name && *kernel->name ? kernel->name : "(unnamed)",
+                              .shape.grid = {kernel->gridX, kernel->gridY, kernel->gridZ},
+                              .shape.block = {kernel->blockX, kernel->blockY, kernel->blockZ},
+                              .shape.registers = kernel->registersPerThread,
+                              .shape.shared_bytes =
+                                  (uint32_t)kernel->staticSharedMemory + (uint32_t)kernel->dynamicSharedMemory};
+        return true;
+    case CUPTI_ACTIVITY_KIND_MEMCPY:
+        *work = (struct work){COPY_FIELDS(copy), .name = copy_name(copy->copyKind), .shape.has_source = true,
+                              .shape.source = copy->srcKind, .shape.destination = copy->dstKind};
+        return true;
+    case CUPTI_ACTIVITY_KIND_MEMCPY2:
+        *work =
+            (struct work){COPY_FIELDS(peer), .name = copy_name(CUPTI_ACTIVITY_MEMCPY_KIND_PTOP),
+                          .shape.has_source = true, .shape.source = peer->srcKind, .shape.destination = peer->dstKind};
+        return true;
+    case CUPTI_ACTIVITY_KIND_MEMSET:
+        *work = (struct work){COPY_FIELDS(fill), .name = "memset", .shape.destination = (uint8_t)fill->memoryKind};
+        return true;
+    default:
+        return false;
+    }
+}
+
+static void deliver_span(const struct libprof_site *facet, uint64_t from_ns, uint64_t to_ns)
+{
+    cuda_services->deliver(NULL, 0, facet,
+                           &(struct libprof_work){.duration_ns = to_ns > from_ns ? to_ns - from_ns : 0});
+}
+
+static void deliver(const struct work *work, const struct cupti_clock *clock)
+{
+    struct correlated_call call;
+    if (!correlation_find(work->correlation, &call)) {
+        call = (struct correlated_call){0};
+        cuda_count(CUDA_UNMATCHED_RECORDS, 1);
+    }
+    launches_seen += call.flags & CORRELATION_AWAITS_RECORD;
+    bool has_counters = call.flags & CORRELATION_HAS_COUNTERS;
+    bool is_timed =
+        !has_counters && work->start > clock->earliest && work->start <= work->end && work->end <= clock->latest;
+    has_counted_kernels |= has_counters;
+    if (!is_timed && !has_counters)
+        cuda_count(CUDA_UNTIMED_RECORDS, 1);
+    if (is_timed && !busy_time_add(work->device, work->start, work->end))
+        cuda_count(CUDA_RECORDS_OUTSIDE_BUSY_TIME, 1);
+
+    struct work_sites sites = work_sites_find(work->kind, work->name, work->device, &work->shape);
+    struct libprof_work done = {.duration_ns = is_timed ? work->end - work->start : LIBPROF_UNTIMED,
+                                .start_ns = work->start - clock->ahead_ns,
+                                .bytes = work->bytes,
+                                .correlation = work->correlation,
+                                .stream = work->shape.stream};
+    cuda_services->deliver(NULL, call.cause, sites.row, &done);
+    cuda_services->deliver(NULL, 0, sites.group, &done);
+    /* One call launches all of a graph, so its time is no single kernel's. */
+    if (call.end_ns && !work->graph && !has_counters)
+        deliver_span(sites.api, call.start_ns, call.end_ns);
+    if (call.start_ns && is_timed)
+        deliver_span(sites.queue, call.end_ns ? call.end_ns : done.start_ns, done.start_ns);
+}
+
+bool records_read(uint8_t *buffer, size_t size)
+{
+    struct cupti_clock clock = read_clock();
+    CUpti_Activity *record = NULL;
+    CUptiResult result = size ? CUPTI_SUCCESS : CUPTI_ERROR_MAX_LIMIT_REACHED;
+    while (result == CUPTI_SUCCESS) {
+        struct work batch[BATCH];
+        size_t count = 0;
+        while (count < BATCH && (result = cupti.ActivityGetNextRecord(buffer, size, &record)) == CUPTI_SUCCESS)
+            count += decode(record, &batch[count]);
+        pthread_mutex_lock(&lock);
+        for (size_t i = 0; i < count; i++)
+            deliver(&batch[i], &clock);
+        pthread_mutex_unlock(&lock);
+        cuda_count(CUDA_RECORDS, count);
+    }
+    return result == CUPTI_ERROR_MAX_LIMIT_REACHED;
+}
+
+void records_publish(void)
+{
+    pthread_mutex_lock(&lock);
+    /* Such kernels have no place in time, and the gaps between them are the range profiler's doing. */
+    if (!has_counted_kernels)
+        busy_time_publish();
+    pthread_mutex_unlock(&lock);
+}
+
+uint64_t records_launches_seen(void)
+{
+    pthread_mutex_lock(&lock);
+    uint64_t seen = launches_seen;
+    pthread_mutex_unlock(&lock);
+    return seen;
+}

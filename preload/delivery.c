@@ -1,0 +1,78 @@
+#include "preload/delivery.h"
+
+#include "preload/capture.h"
+#include "preload/frames.h"
+
+#include <string.h>
+
+static void add_value(struct capture_counter *counter, enum libprof_combine combine, double value)
+{
+    if (combine == LIBPROF_MEAN) {
+        double sum;
+        memcpy(&sum, &counter->all, sizeof sum);
+        sum += value;
+        memcpy(&counter->all, &sum, sizeof sum);
+    } else {
+        uint64_t whole = (uint64_t)(value * 2 + 1) / 2;
+        counter->all = combine == LIBPROF_SUM ? counter->all + whole : whole > counter->all ? whole : counter->all;
+        counter->outermost = counter->all;
+    }
+    counter->measured_calls++;
+}
+
+static void add_values(struct call_node *node, const struct libprof_collector *collector, const double *values)
+{
+    if (!node->counters && !counters_add_record(node)) {
+        capture_count_loss(LOSS_COUNTERS);
+        return;
+    }
+    size_t count;
+    const struct metric *metrics = counters_metrics(&count);
+    for (size_t i = 0; i < count; i++) {
+        if (metrics[i].collector != collector)
+            continue;
+        /* The comparisons are false for NaN. */
+        if (*values >= 0 && *values < 0x1p62)
+            add_value(&node->counters->values[i], metrics[i].combine, *values);
+        values++;
+    }
+}
+
+static void add_time(struct call_node *node, const struct libprof_site *site, const struct libprof_work *work)
+{
+    bool is_on_gpu = site->group->kind == KIND_KERNEL || site->group->kind == KIND_COPY;
+    uint64_t ticks = is_on_gpu
+                         ? work->duration_ns
+                         : (uint64_t)((double)work->duration_ns * 1e-9 * (double)capture_header->ticks_per_second);
+    node->stored.self_ticks += (int64_t)ticks;
+    node->tally->stored.bytes += work->bytes;
+    node->tally->stored.approximate += work->is_approximate;
+    call_tree_add_whole(node, ticks);
+    if (UNLIKELY(this_thread.thread->events) && is_on_gpu && work->start_ns && !site->base)
+        timeline_add(
+            this_thread.thread,
+            &(struct capture_event){work->start_ns, ticks, node->stored.id, work->correlation, work->stream, 0},
+            timer_ticks());
+}
+
+void delivery_record(struct libprof_collector *collector, libprof_position cause, const struct libprof_site *site,
+                     const struct libprof_work *work)
+{
+    enum capture_loss loss;
+    bool has_block = this_thread.epoch == process_page.epoch || thread_attach(false, &loss);
+    struct call_node *node = NULL;
+    if (LIKELY(has_block && site)) {
+        uint32_t parent = site->base ? CAPTURE_DETACHED : cause;
+        node = call_tree_find(this_thread.thread, parent, site) ?: call_tree_child(this_thread.thread, parent, site);
+    }
+    if (UNLIKELY(!node)) {
+        if (!process.finished)
+            capture_count_loss(LOSS_UNRECORDED);
+        return;
+    }
+    node->stored.calls += !work->was_counted;
+    if (work->duration_ns != LIBPROF_UNTIMED)
+        add_time(node, site, work);
+    if (work->values)
+        add_values(node, collector, work->values);
+}

@@ -1,0 +1,89 @@
+/* What the parts of capture_read() share. */
+#ifndef LIBPROF_CAPTURE_READER_H
+#define LIBPROF_CAPTURE_READER_H
+
+#include "report/callers.h"
+#include "report/profile.h"
+
+struct function_entry {
+    size_t row;
+    bool gpu;
+    enum capture_facet facet;
+    const char *text;           /* of a facet */
+    struct profile_row *beside; /* gathers a facet that is recorded beside its function; else NULL */
+    uint32_t open_mark;         /* the last thread on whose stack it was seen */
+};
+
+struct thread_entry {
+    int32_t tid;
+    const struct capture_stack *stack;
+    size_t frame_count;
+};
+
+struct node_entry {
+    uint32_t function;
+    uint32_t thread;
+    size_t id; /* in the profile; zero outside the tree */
+};
+
+struct reader {
+    struct profile *profile;
+    struct capture_header header;
+    json_t *process;
+    uint64_t last_ticks; /* the latest moment at which the process is known to have run */
+    char *metrics[CAPTURE_MAX_METRICS];
+    json_t *shared_nodes; /* for reader_share_node() */
+    struct callers callers;
+    ARRAY_OF(struct function_entry) functions;
+    ARRAY_OF(struct thread_entry) threads;
+    ARRAY_OF(struct node_entry) nodes;
+    ARRAY_OF(uint32_t) tally_functions;
+    ARRAY_OF(const void *) spans, events; /* records of those types */
+};
+
+#define BY_ID(array, id) ((uint64_t)(id)-1 < (array).count ? &(array).items[(id)-1] : NULL)
+
+static inline uint64_t scaled(uint64_t value, uint64_t numerator, uint64_t denominator)
+{
+    return (uint64_t)(((unsigned __int128)value * numerator + denominator / 2) / denominator);
+}
+
+static inline uint64_t ticks_to_ns(const struct reader *reader, uint64_t ticks)
+{
+    return scaled(ticks, 1000000000, reader->header.ticks_per_second);
+}
+
+static inline uint64_t duration_ns(const struct reader *reader, const struct function_entry *function, uint64_t value)
+{
+    return function->gpu ? value : ticks_to_ns(reader, value);
+}
+
+static inline uint64_t difference(uint64_t later, uint64_t earlier)
+{
+    return later > earlier ? later - earlier : 0;
+}
+
+/* Where a function's numbers are added up. */
+static inline struct profile_row *row_of(const struct reader *reader, const struct function_entry *function)
+{
+    return function->beside ? function->beside : &reader->profile->rows.items[function->row];
+}
+
+/* capture_nodes.c. Each returns NULL or 0 without memory. */
+
+/* profile_row(), for strings that need not be UTF-8. */
+struct profile_row *reader_add_row(struct reader *reader, const struct row_key *key);
+/* Each returns an id. Sharing adds `node` unless one with its place, row and `address` was shared before. */
+size_t reader_add_node(struct reader *reader, const struct profile_node *node);
+size_t reader_share_node(struct reader *reader, const struct profile_node *node, uint64_t address);
+/* Puts a node for each caller in `stack` under `parent`, and returns the innermost. */
+size_t reader_place_callers(struct reader *reader, const char *stack, size_t parent, json_int_t thread);
+
+/* capture_open_calls.c */
+void reader_add_open_calls(struct reader *reader);
+
+/* capture_timeline.c */
+void reader_add_timeline(struct reader *reader);
+void reader_add_open_event(struct reader *reader, const struct node_entry *entry, uint64_t start_ticks);
+
+#endif
