@@ -24,7 +24,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wno-format-truncation
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP \
     -fPIC -fvisibility=hidden -ftls-model=initial-exec -ffunction-sections
 
-LIBRARY_SOURCES := $(sort $(shell find preload collectors -name '*.[cS]') \
+LIBRARY_SOURCES := $(sort $(shell find preload collectors -name '*.[cS]' -not -path 'collectors/cuda_events/*') \
     $(filter-out report/merge.c report/json_read.c,$(wildcard report/*.c report/elf/*.c)))
 COMMAND_SOURCES := $(sort $(shell find cli report -name '*.[cS]') preload/settings.c preload/list_syntax.c)
 COMMAND_LIBRARIES := -l:libjansson.a -l:libiberty.a -ldw -lelf -lm
@@ -39,7 +39,7 @@ LINK_LIBRARY = $(CC) $(LDFLAGS) $(BUNDLE_FLAGS) -shared -Wl,-z,now,-z,nodelete,-
     -Wl,--wrap=stdin,--version-script=preload/exports.map,--enable-new-dtags,-rpath,'$$ORIGIN' \
     -o $@ $(filter %.o,$^) -l:libjansson.a -l:libiberty.a -ldl -pthread
 
-.PHONY: all packages-present demo test lint lint-ready bench fuzz gpu-check gpu-bundle clean
+.PHONY: all packages-present demo test test-all lint lint-ready bench fuzz gpu-check gpu-bundle clean
 all: $(BUILD)/libprof.so $(BUILD)/libprof $(BUILD)/include/libprof.h
 
 packages-present:
@@ -71,8 +71,12 @@ demo:
 
 test:
 	@scripts/setup test
+	@for part in $(wildcard scripts/setup-*); do $$part $(EXTENT) || exit; done
 	@$(MAKE) --no-print-directory -s -j$$(nproc) test-programs
-	BUILD=$(BUILD) .deps/venv/bin/pytest -n auto $(TESTS)
+	BUILD=$(BUILD) .deps/venv/bin/pytest -n auto $(if $(EXTENT),,-m 'not large') $(TESTS)
+
+test-all:
+	@$(MAKE) --no-print-directory test EXTENT=all
 
 lint:
 	@scripts/setup test
@@ -93,7 +97,7 @@ gpu-bundle:
 gpu-check: all $(BUILD)/tests/recorder.so
 	@scripts/gpu_check.py $(BUILD)
 
-include tests/tests.mk $(wildcard report/*/*.mk)
+include tests/tests.mk $(wildcard */*/*.mk)
 
 clean:
 	rm -rf $(BUILD)
