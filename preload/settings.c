@@ -20,8 +20,10 @@ enum {
     MAX_SIZE = 128 << 20
 };
 
-static const char *const collector_names[] = {"timer", "cuda", "nvtx", "papi", "gpu-counters", "cuda-events", NULL};
+static const char *const collector_names[] = {"timer",  "cuda",         "nvtx",        "papi",
+                                              "rusage", "gpu-counters", "cuda-events", NULL};
 static const char *const default_collectors[] = {"timer", "cuda", "nvtx", NULL};
+static const char *const scope_names[] = {"thread", "process", NULL};
 static const char *const clock_names[] = {"auto", "monotonic", NULL};
 /* Off and on alternate. */
 static const char *const switch_words[] = {"0", "1", "off", "on", "no", "yes", "false", "true", NULL};
@@ -35,13 +37,17 @@ const struct setting settings_table[SETTING_COUNT] = {
                            "functions to wrap: glob, glob@objectglob, !glob"},
     [SETTING_FUNCTIONS_FILE] = {PREFIX "FUNCTIONS_FILE", "functions-file", 0, SETTING_IS_PATH, "FILE", NULL,
                                 "the same from a file, one a line, with # comments"},
-    [SETTING_COLLECTORS] =
-        {PREFIX "COLLECTORS", "collectors", 0, SETTING_IS_LIST, "LIST", collector_names,
-         "timer, cuda, nvtx, papi, gpu-counters, cuda-events; +papi adds, -cuda removes (timer,cuda,nvtx)"},
+    [SETTING_COLLECTORS] = {PREFIX "COLLECTORS", "collectors", 0, SETTING_IS_LIST, "LIST", collector_names,
+                            "timer, cuda, nvtx (the default), papi, rusage, gpu-counters, cuda-events, PLUGIN.so; "
+                            "+papi adds, -cuda removes"},
     [SETTING_PAPI_EVENTS] = {PREFIX "PAPI_EVENTS", "papi-events", 0, SETTING_IS_LIST, "LIST", NULL,
                              "CPU counters, such as perf::PAGE-FAULTS or PAPI_TOT_INS"},
     [SETTING_PAPI_LIBRARY] = {PREFIX "PAPI_LIBRARY", "papi-library", 0, SETTING_IS_PATH, "FILE", NULL,
                               "the libpapi to load (the one that the loader finds)"},
+    [SETTING_COUNTER_SCOPE] = {PREFIX "COUNTER_SCOPE", "counter-scope", 0, SETTING_IS_KEYWORD, "NAME", scope_names,
+                               "thread, or process to count a call's worker threads too (thread)"},
+    [SETTING_PEAKS] = {PREFIX "PEAKS", "peaks", 0, SETTING_IS_PATH, "FILE", NULL,
+                       "the peaks that libprof calibrate measured (~/.cache/libprof/peaks.HOST.json)"},
     [SETTING_GPU_METRICS] = {PREFIX "GPU_METRICS", "gpu-metrics", 0, SETTING_IS_LIST, "LIST", NULL,
                              "GPU counters, such as dram__bytes_read.sum"},
     [SETTING_STACKS] = {PREFIX "STACKS", "stacks", 0, SETTING_IS_SWITCH, NULL, switch_words,
@@ -150,15 +156,40 @@ static int keyword_index(struct parser *parser, const struct setting *setting, c
     return -1;
 }
 
+/* A later mention of a plugin replaces an earlier one. */
+static void choose_plugin(struct parser *parser, string_list *plugins, const char *typed, bool is_wanted)
+{
+    typed += strncmp(typed, "./", 2) == 0 ? 2 + strspn(typed + 2, "/") : 0;
+    char *path = typed[0] == '/' ? memory_copy_text(typed) : memory_format("%s/%s", parser->folder, typed);
+    size_t kept = 0;
+    for (size_t i = 0; i < plugins->count; i++) {
+        if (path && strcmp(plugins->items[i], path) == 0)
+            memory_free(plugins->items[i]);
+        else
+            plugins->items[kept++] = plugins->items[i];
+    }
+    plugins->count = kept;
+    if (is_wanted)
+        list_append(plugins, path);
+    else
+        memory_free(path);
+}
+
 static void parse_collectors(struct parser *parser)
 {
-    string_list *list = &parser->settings->items[SETTING_COLLECTORS];
+    const unsigned any_plugin = 1U << COUNT_OF(collector_names);
+    string_list *list = &parser->settings->items[SETTING_COLLECTORS], plugins = {0};
     unsigned named = 0, added = 0, removed = 0;
     for (size_t i = 0; i < list->count; i++) {
-        const char *item = list->items[i];
+        const char *item = list->items[i], *word = item + strspn(item, "+- \t");
         unsigned *set = item[0] == '+' ? &added : item[0] == '-' ? &removed : &named;
-        int index = keyword_index(parser, &settings_table[SETTING_COLLECTORS], item + strspn(item, "+- \t"));
-        *set |= index < 0 ? 0 : 1U << index;
+        if (strchr(word, '/') || strstr(word, ".so")) {
+            choose_plugin(parser, &plugins, word, set != &removed);
+            *set |= any_plugin;
+        } else {
+            int index = keyword_index(parser, &settings_table[SETTING_COLLECTORS], word);
+            *set |= index < 0 ? 0 : 1U << index;
+        }
     }
     list_free(list);
     for (unsigned i = 0; collector_names[i]; i++) {
@@ -173,6 +204,9 @@ static void parse_collectors(struct parser *parser)
         if (is_timer || (on && !(removed >> i & 1)))
             list_append(list, memory_copy_text(name));
     }
+    for (size_t i = 0; i < plugins.count; i++)
+        list_append(list, plugins.items[i]);
+    memory_free(plugins.items);
 }
 
 static void check_output(struct parser *parser, char *const *environment)

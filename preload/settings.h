@@ -11,6 +11,8 @@ enum setting_id {
     SETTING_COLLECTORS,
     SETTING_PAPI_EVENTS,
     SETTING_PAPI_LIBRARY,
+    SETTING_COUNTER_SCOPE,
+    SETTING_PEAKS,
     SETTING_GPU_METRICS,
     SETTING_STACKS,
     SETTING_TIMELINE,
@@ -41,7 +43,8 @@ typedef ARRAY_OF(char *) string_list;
 struct settings {
     char *raw[SETTING_COUNT]; /* as given; NULL if unset */
     /* Checked and tidied. A single value is one item, a switch that is on is the item "on", the functions include those
-     * of the functions file, and the collectors are the complete set. */
+     * of the functions file, and the collectors are the complete set: names, and then the paths of plugins, which
+     * have a slash. */
     string_list items[SETTING_COUNT];
 };
 
