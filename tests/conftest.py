@@ -44,6 +44,18 @@ def profile(tmp_path):
 
 
 @pytest.fixture
+def replay(profile):
+    """Plays lines of tests/cuda/replay.c's notation, which may also be separated by semicolons."""
+
+    def play(recording, *arguments, **options):
+        done = profile([BUILD / "tests/replay"], *arguments, stdin=recording.replace("; ", "\n"), **options)
+        assert done.out.endswith("ok\n") or done.status
+        return done
+
+    return play
+
+
+@pytest.fixture
 def public_folder():
     """A folder that another user can reach, unlike pytest's."""
     with tempfile.TemporaryDirectory() as folder:

@@ -17,6 +17,10 @@ LIBRARY = BUILD / "libprof.so"
 COMMAND = BUILD / "sanitized/libprof"
 PYTHON = "/usr/bin/python3"
 SANITIZER_FAULT = 86
+REAL_DRIVER = ROOT / ".deps/driver/cuda-compat/libcuda.so.1"
+REAL_CUPTI = next(
+    (path for root in (Path("/usr/local/cuda"), ROOT / ".deps/cuda") for path in root.glob("**/libcupti.so.13")), None
+)
 
 CLEAN_ENVIRONMENT = {
     "PATH": f"/usr/bin:/bin:{os.environ['PATH']}",
@@ -89,6 +93,9 @@ class Report(dict):
     def collector(self, name):
         (collector,) = [collector for collector in self["collectors"] if collector["name"] == name]
         return collector
+
+    def counts(self, name="cuda"):
+        return {key: count for key, count in self.collector(name).get("counts", {}).items() if count}
 
 
 def read_report(*paths):
