@@ -15,7 +15,8 @@ static const char made_up_words[] =
     "const volatile restrict auto decltype nullptr noexcept throw transaction_safe sizeof alignof typeid true false "
     "static_cast dynamic_cast reinterpret_cast const_cast this parm anonymous namespace lambda unnamed type default "
     "arg abi literal non virtual covariant return thunk to TLS init wrapper function for clone global constructors "
-    "destructors keyed hidden alias initializer module typename template class requires friend";
+    "destructors keyed hidden alias initializer module typename template class requires friend "
+    "as dyn mut fn unsafe extern closure shim str usize isize u8 u16 u32 u64 u128 i8 i16 i32 i64 i128 f32 f64";
 
 /* Demangling every symbol of a large library takes seconds, and a search for one word takes milliseconds. */
 static char *needle_of(const char *glob)
@@ -79,6 +80,79 @@ static bool matches_name(const char *glob, const char *name)
     return *name && (equals_but_for_spaces(glob, name) || fnmatch(glob, name, 0) == 0);
 }
 
+static void remove_abi_tags(char *name)
+{
+    for (char *tag, *end; (tag = strstr(name, "[abi:")) && (end = strchr(tag, ']')); name = tag)
+        memmove(tag, end + 1, strlen(end + 1) + 1);
+}
+
+/* Not the bracket of operator<, nor that of Rust's <T as Trait>::f. */
+static bool opens_arguments(const char *name, const char *bracket)
+{
+    static const char keyword[] = "operator";
+    size_t before = (size_t)(bracket - name), length = strlen(keyword);
+    if (before == 0 || bracket[-1] == '<' || (before >= length && memcmp(bracket - length, keyword, length) == 0))
+        return false;
+    return bracket[-1] != ':' || strncmp(bracket, "<impl ", strlen("<impl ")) != 0;
+}
+
+/* Leaves those in a parameter list, and so stops at `length`. */
+static void remove_template_arguments(char *name, size_t length)
+{
+    char *kept = name;
+    unsigned depth = 0;
+    for (const char *next = name; next < name + length; next++) {
+        *kept = *next;
+        if (*next == '<' && (depth > 0 || opens_arguments(name, next))) {
+            depth++;
+        } else if (depth == 0) {
+            kept++;
+        } else if (*next == '>' && next[-1] != '-' && --depth == 0) {
+            /* Rust writes f::<T>. */
+            kept -= kept - name >= 2 && kept[-1] == ':' ? 2 : 0;
+        }
+    }
+    memmove(kept, name + length, strlen(name + length) + 1);
+}
+
+/* `text` is a name of `length` characters, and then any parameters and qualifiers. */
+static bool matches_any_part(const char *glob, char *text, size_t length)
+{
+    if (matches_name(glob, text))
+        return true;
+    char *parameters_end = strrchr(text + length, ')');
+    if (parameters_end && parameters_end[1]) {
+        char first_cut = parameters_end[1];
+        parameters_end[1] = '\0';
+        if (matches_name(glob, text))
+            return true;
+        parameters_end[1] = first_cut;
+    }
+    char cut = text[length];
+    text[length] = '\0';
+    bool matches = cut && matches_name(glob, text);
+    text[length] = cut;
+    return matches;
+}
+
+/* People leave out what the source does not spell at a call: return type, ABI tags, template arguments and const. */
+static bool matches_short_form(const char *glob, const struct demangled *readable)
+{
+    char text[DEMANGLED_SIZE];
+    const char *start = *readable->name ? strstr(readable->signature, readable->name) : NULL;
+    const char *rest = start ? start + strlen(readable->name) : "";
+    memcpy(text, readable->name, strlen(readable->name) + 1);
+    remove_abi_tags(text);
+    size_t length = strlen(text), rest_length = strlen(rest);
+    memcpy(text + length, rest, rest_length + 1);
+    if (matches_any_part(glob, text, length))
+        return true;
+    if (!memchr(text, '<', length))
+        return false;
+    remove_template_arguments(text, length);
+    return matches_any_part(glob, text, strlen(text) - rest_length);
+}
+
 bool pattern_matches(const struct pattern *pattern, struct symbol_names *names)
 {
     if (pattern->needle && !strstr(names->raw, pattern->needle))
@@ -88,5 +162,7 @@ bool pattern_matches(const struct pattern *pattern, struct symbol_names *names)
     if (!names->is_demangled)
         demangle(names->raw, &names->readable);
     names->is_demangled = true;
-    return matches_name(pattern->glob, names->readable.name) || matches_name(pattern->glob, names->readable.signature);
+    return matches_name(pattern->glob, names->readable.name) ||
+           matches_name(pattern->glob, names->readable.signature) ||
+           matches_short_form(pattern->glob, &names->readable);
 }

@@ -27,7 +27,7 @@ void pattern_free(struct pattern *pattern);
 
 bool pattern_covers_object(const struct pattern *pattern, const char *name, const char *path);
 
-/* Tries the raw name, the readable one, and that with its parameter list. */
+/* Tries the raw name, the readable one, that with its parameter list, and the shorter forms that people write. */
 bool pattern_matches(const struct pattern *pattern, struct symbol_names *names);
 
 #endif

@@ -73,18 +73,48 @@ static bool demangle_into(char *text, const char *mangled, int options, const ch
     return done;
 }
 
+/* The length of a Rust name without its suffixes, or 0. A legacy name has dots of its own, and ends in a hash. */
+static size_t rust_length(const char *symbol)
+{
+    enum { HASH_START = 3, HASH_DIGITS = 16 };
+    if (strncmp(symbol, "_R", 2) == 0)
+        return strcspn(symbol, ".@");
+    const char *hash = strncmp(symbol, "_ZN", 3) == 0 ? symbol : NULL;
+    while (hash && (hash = strstr(hash + 1, "17h"))) {
+        const char *digits = hash + HASH_START;
+        if (strspn(digits, "0123456789abcdef") == HASH_DIGITS && digits[HASH_DIGITS] == 'E')
+            return (size_t)(digits + HASH_DIGITS + 1 - symbol);
+    }
+    return 0;
+}
+
+static bool demangle_rust(const char *symbol, struct demangled *result)
+{
+    size_t length = rust_length(symbol);
+    if (length == 0 || length > LIMIT_NAME_LENGTH)
+        return false;
+    char mangled[LIMIT_NAME_LENGTH + 1];
+    snprintf(mangled, sizeof mangled, "%.*s", (int)length, symbol);
+    struct sink sink = {.text = result->name};
+    bool done = rust_demangle_callback(mangled, 0, collect, &sink);
+    if (!is_copy_suffix(symbol + length))
+        collect(symbol + length, strcspn(symbol + length, "@"), &sink);
+    finish(&sink);
+    result->signature[0] = '\0';
+    return done;
+}
+
 void demangle(const char *symbol, struct demangled *result)
 {
+    if (demangle_rust(symbol, result))
+        return;
     size_t length = strcspn(symbol, ".@");
     const char *suffix = is_copy_suffix(symbol + length) ? "" : symbol + length;
     if (strncmp(symbol, "_Z", 2) == 0 && length <= LIMIT_NAME_LENGTH) {
         char mangled[LIMIT_NAME_LENGTH + 1];
-        /* Rust's legacy names have dots of their own. */
-        const char *end = *suffix && strstr(symbol, "17h") ? strchrnul(symbol, '@') : symbol + length;
-        snprintf(mangled, sizeof mangled, "%.*s", (int)(end - symbol), symbol);
-        const char *rest = end == symbol + length ? suffix : "";
-        if (demangle_into(result->name, mangled, DMGL_ANSI, rest) &&
-            demangle_into(result->signature, mangled, DMGL_ANSI | DMGL_PARAMS, rest))
+        snprintf(mangled, sizeof mangled, "%.*s", (int)length, symbol);
+        if (demangle_into(result->name, mangled, DMGL_ANSI, suffix) &&
+            demangle_into(result->signature, mangled, DMGL_ANSI | DMGL_PARAMS, suffix))
             return;
     }
     struct sink sink = {.text = result->name};

@@ -11,9 +11,9 @@ struct demangled {
     char signature[DEMANGLED_SIZE]; /* ns::f<int>(long), with a template's return type; empty if not a C++ name */
 };
 
-/* Drops a symbol version, and the suffixes by which compilers tell copies of one function apart (.isra.0). A .part
- * keeps its suffix, because it is a piece of the function and is called from the rest of it. A name that does not fit
- * is cut, and ends in a hash of the whole. */
+/* Drops a symbol version, a Rust name's hash, and the suffixes by which compilers tell copies of one function apart
+ * (.isra.0). A .part keeps its suffix, because it is a piece of the function and is called from the rest of it. A name
+ * that does not fit is cut, and ends in a hash of the whole. */
 void demangle(const char *symbol, struct demangled *result);
 
 /* Whether the symbol names a piece of a function that is reached by a jump. */
