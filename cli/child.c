@@ -4,10 +4,12 @@
 #include "report/sys.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
@@ -15,14 +17,10 @@
 
 enum { TICK_NS = 50000000 };
 
-/* Job control stops and continues the whole group, this process included. */
 static sigset_t handled_signals(void)
 {
     sigset_t signals;
     sigfillset(&signals);
-    sigdelset(&signals, SIGTSTP);
-    sigdelset(&signals, SIGTTIN);
-    sigdelset(&signals, SIGTTOU);
     return signals;
 }
 
@@ -33,7 +31,20 @@ static void name_run(void)
     snprintf(id, sizeof id, RUN_ID_FORMAT, uname(&names) == 0 ? names.nodename : "unknown", getpid(),
              (unsigned long long)sys_clock_ns(CLOCK_REALTIME));
     setenv(RUN_ID_VARIABLE, id, 1);
-    unsetenv(RUN_FOLDER_VARIABLE);
+    char folder[PATH_MAX];
+    if (getcwd(folder, sizeof folder))
+        setenv(RUN_FOLDER_VARIABLE, folder, 1);
+    else
+        unsetenv(RUN_FOLDER_VARIABLE);
+}
+
+void child_reserve_streams(void)
+{
+    int fd;
+    while ((fd = open("/dev/null", O_RDWR | O_CLOEXEC)) >= 0 && fd <= STDERR_FILENO)
+        continue;
+    if (fd >= 0)
+        close(fd);
 }
 
 /* A reader of the program's output must see its end when the program closes it. */
@@ -83,14 +94,63 @@ static bool is_for_child(const siginfo_t *info, pid_t child)
     return info->si_pid != child && info->si_pid != getpid();
 }
 
+static bool is_stopped(pid_t process)
+{
+    char path[64], text[256];
+    snprintf(path, sizeof path, "/proc/%d/stat", process);
+    const char *name_end = sys_read_text(path, text, sizeof text) > 0 ? strrchr(text, ')') : NULL;
+    return name_end && strncmp(name_end, ") T", 3) == 0;
+}
+
+/* The program may be continued or killed by its own pid, which a stopped parent would never learn. */
+static pid_t start_waker(pid_t child)
+{
+    pid_t sleeper = getpid(), waker = fork();
+    if (waker != 0)
+        return waker;
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    while (getppid() == sleeper) {
+        nanosleep(&(struct timespec){.tv_nsec = TICK_NS}, NULL);
+        if (!is_stopped(child))
+            kill(sleeper, SIGCONT);
+    }
+    _exit(0);
+}
+
+/* Stops as the child did, so that a shell sees it. Returns the pid of the waker, whose signals are not the child's. */
+static pid_t stop_with(pid_t child, int number)
+{
+    sigset_t pending, stop;
+    pid_t waker = start_waker(child);
+    if (waker < 0)
+        return 0;
+    sigemptyset(&stop);
+    sigaddset(&stop, number);
+    signal(number, SIG_DFL);
+    /* Stopping would discard a SIGCONT that has yet to be passed on. */
+    if (sigpending(&pending) == 0 && !sigismember(&pending, SIGCONT)) {
+        raise(number);
+        sigprocmask(SIG_UNBLOCK, &stop, NULL);
+        sigprocmask(SIG_BLOCK, &stop, NULL);
+    }
+    kill(waker, SIGKILL);
+    waitpid(waker, NULL, 0);
+    return waker;
+}
+
 int child_wait(pid_t child, void (*tick)(void *context), void *context)
 {
     sigset_t handled = handled_signals();
     int status = 0;
-    while (waitpid(child, &status, WNOHANG) == 0) {
+    for (pid_t changed, waker = 0; (changed = waitpid(child, &status, WNOHANG | WUNTRACED)) >= 0;) {
         siginfo_t info;
+        if (changed && !WIFSTOPPED(status))
+            break;
+        if (changed)
+            waker = stop_with(child, WSTOPSIG(status));
         tick(context);
-        if (sigtimedwait(&handled, &info, &(struct timespec){.tv_nsec = TICK_NS}) < 0 || !is_for_child(&info, child))
+        if (sigtimedwait(&handled, &info, &(struct timespec){.tv_nsec = TICK_NS}) < 0 || !is_for_child(&info, child) ||
+            (waker && info.si_pid == waker))
             continue;
         if (info.si_code == SI_QUEUE)
             sigqueue(child, info.si_signo, info.si_value);

@@ -6,11 +6,15 @@
 
 enum { STATUS_CANNOT_EXECUTE = 126, STATUS_NOT_FOUND = 127 };
 
+/* Keeps this process's files out of standard descriptors that are closed. The program still finds them closed. */
+void child_reserve_streams(void);
+
 /* Starts the first process of a run. Returns its pid, or a negative errno if it could not be executed. From here on
  * this process has signals blocked, and no standard input or output. */
 pid_t child_start(const char *path, char **argv);
 
-/* Passes on the signals that are sent to this process, and calls `tick` 20 times a second. Returns the wait status. */
+/* Passes on the signals that are sent to this process, stops while the child is stopped, and calls `tick` 20 times a
+ * second. Returns the wait status. */
 int child_wait(pid_t child, void (*tick)(void *context), void *context);
 
 /* Returns the child's exit status, or dies of the child's signal. */

@@ -9,8 +9,21 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/fsuid.h>
 #include <sys/wait.h>
 #include <time.h>
+
+/* Anyone may append to it, but only the run's processes know its name: the folder cannot be listed. */
+static FILE *open_journal_of_others(const struct outcome *outcome)
+{
+    char path[PATH_MAX + sizeof RUN_JOURNAL_OF_OTHERS];
+    snprintf(path, sizeof path, "%s" RUN_JOURNAL_OF_OTHERS, outcome->journal_path);
+    int fd = sys_open(path, O_RDONLY | O_CREAT | O_EXCL, 0600);
+    if (fd < 0)
+        return NULL;
+    fchmod(fd, 0622);
+    return fdopen(fd, "r");
+}
 
 int outcome_open(struct outcome *outcome)
 {
@@ -19,9 +32,19 @@ int outcome_open(struct outcome *outcome)
     snprintf(outcome->journal_path, sizeof outcome->journal_path, "%s/libprof-run-XXXXXX",
              folder && folder[0] == '/' ? folder : "/tmp");
     unsetenv(RUN_JOURNAL_VARIABLE);
-    int fd = mkostemp(outcome->journal_path, O_CLOEXEC);
-    if (fd < 0 || !(outcome->journal = fdopen(fd, "r")))
+    if (!mkdtemp(outcome->journal_path))
         return -errno;
+    chmod(outcome->journal_path, 0711);
+    size_t length = strlen(outcome->journal_path);
+    snprintf(outcome->journal_path + length, sizeof outcome->journal_path - length, "/XXXXXX");
+    int fd = mkostemp(outcome->journal_path, O_CLOEXEC);
+    if (fd < 0 || !(outcome->journal = fdopen(fd, "r"))) {
+        int error = errno;
+        outcome->journal_path[length] = '\0';
+        rmdir(outcome->journal_path);
+        return -error;
+    }
+    outcome->journal_of_others = open_journal_of_others(outcome);
     return setenv(RUN_JOURNAL_VARIABLE, outcome->journal_path, 1) == 0 ? 0 : -errno;
 }
 
@@ -34,7 +57,7 @@ static void add_distinct(string_list *list, const char *text)
     list_append(list, memory_copy_text(text));
 }
 
-static void note_entry(struct outcome *outcome, char type, const char *text)
+static void note_entry(struct outcome *outcome, char type, const char *text, bool is_foreign)
 {
     if (type == JOURNAL_STARTED) {
         outcome->starts++;
@@ -42,7 +65,8 @@ static void note_entry(struct outcome *outcome, char type, const char *text)
         char *path = memory_copy_text(text);
         struct watched_capture *capture = path ? ARRAY_APPEND(&outcome->captures) : NULL;
         if (capture)
-            *capture = (struct watched_capture){.path = path, .starts_before = outcome->starts};
+            *capture =
+                (struct watched_capture){.path = path, .starts_before = outcome->starts, .is_foreign = is_foreign};
     } else if (type == JOURNAL_REPORT) {
         list_append(&outcome->reports, memory_copy_text(text));
     } else {
@@ -50,26 +74,33 @@ static void note_entry(struct outcome *outcome, char type, const char *text)
     }
 }
 
-static void read_journal(struct outcome *outcome)
+static void read_journal(struct outcome *outcome, FILE *journal)
 {
     char *entry = NULL;
     size_t capacity = 0;
     ssize_t length;
-    clearerr(outcome->journal);
-    while ((length = getdelim(&entry, &capacity, '\0', outcome->journal)) > 0 && entry[length - 1] == '\0') {
+    clearerr(journal);
+    while ((length = getdelim(&entry, &capacity, '\0', journal)) > 0 && entry[length - 1] == '\0') {
         if (length > 1)
-            note_entry(outcome, entry[0], entry + 1);
+            note_entry(outcome, entry[0], entry + 1, journal != outcome->journal);
     }
     if (length > 0)
-        fseek(outcome->journal, -length, SEEK_CUR);
+        fseek(journal, -length, SEEK_CUR);
     free(entry);
+}
+
+static void read_journals(struct outcome *outcome)
+{
+    if (outcome->journal)
+        read_journal(outcome, outcome->journal);
+    if (outcome->journal_of_others)
+        read_journal(outcome, outcome->journal_of_others);
 }
 
 void outcome_poll(void *context)
 {
     struct outcome *outcome = context;
-    if (outcome->journal)
-        read_journal(outcome);
+    read_journals(outcome);
     for (size_t i = 0; i < outcome->captures.count; i++) {
         struct watched_capture *capture = &outcome->captures.items[i];
         if (capture->has_ended)
@@ -102,20 +133,67 @@ static void complete_header(const struct outcome *outcome, const struct watched_
     sys_write_all(fd, &header, sizeof header);
 }
 
-static void convert(struct outcome *outcome, const char *capture)
+/* In the output folder, as far as that is the same for every process. */
+static void name_foreign_report(char path[PATH_MAX], int pid)
 {
+    const char *output = getenv(settings_table[SETTING_OUTPUT].variable) ?: "";
+    struct stat status;
+    int length = (int)strcspn(output, "%");
+    bool is_folder = !output[length] && stat(output, &status) == 0 && S_ISDIR(status.st_mode);
+    while (!is_folder && length > 0 && output[length - 1] != '/')
+        length--;
+    snprintf(path, PATH_MAX, "%.*s%slibprof.%d.json", length, output, length && output[length - 1] != '/' ? "/" : "",
+             pid);
+}
+
+static bool is_capture_of_another_user(const char *path, const struct stat *status)
+{
+    const char *suffix = strrchr(path, '.');
+    return S_ISREG(status->st_mode) && status->st_uid != geteuid() && suffix && strcmp(suffix, CAPTURE_SUFFIX) == 0;
+}
+
+static void remove_as_owner(const char *capture, uid_t owner)
+{
+    uid_t own = (uid_t)setfsuid(owner);
+    report_file_remove_capture(capture);
+    setfsuid(own);
+}
+
+/* A process that could not write its report has said where its capture is, which is no longer true. */
+static void withdraw_errors_about(struct outcome *outcome, const char *capture)
+{
+    string_list *errors = &outcome->errors;
+    size_t kept = 0;
+    for (size_t i = 0; i < errors->count; i++) {
+        if (strstr(errors->items[i], capture))
+            memory_free(errors->items[i]);
+        else
+            errors->items[kept++] = errors->items[i];
+    }
+    errors->count = kept;
+}
+
+static void convert(struct outcome *outcome, const struct watched_capture *watched, uid_t owner)
+{
+    const char *capture = watched->path;
     struct profile profile;
-    char cause[PROFILE_ERROR_SIZE], path[PATH_MAX];
+    char cause[PROFILE_ERROR_SIZE], wanted[PATH_MAX], path[PATH_MAX];
     profile_init(&profile);
     int error = inputs_read(&profile, capture, cause);
     const json_t *process = json_array_get(profile_part(&profile, "processes"), 0);
-    if (!error && (error = report_file_publish(&profile, values_string(process, "report"),
-                                               (int)values_number(process, "pid"), path)))
-        snprintf(cause, sizeof cause, "%s", strerror(-error));
-    if (error)
-        list_append(&outcome->errors, memory_format("cannot turn %s into a report: %s", capture, cause));
+    int pid = (int)values_number(process, "pid");
+    if (watched->is_foreign)
+        name_foreign_report(wanted, pid);
     else
-        report_file_remove_capture(capture);
+        snprintf(wanted, sizeof wanted, "%s", values_string(process, "report"));
+    if (!error && (error = report_file_publish(&profile, wanted, pid, path)))
+        snprintf(cause, sizeof cause, "%s", strerror(-error));
+    if (error) {
+        list_append(&outcome->errors, memory_format("cannot turn %s into a report: %s", capture, cause));
+    } else {
+        remove_as_owner(capture, watched->is_foreign ? owner : geteuid());
+        withdraw_errors_about(outcome, capture);
+    }
     list_append(error ? &outcome->kept : &outcome->reports, memory_copy_text(error ? capture : path));
     profile_free(&profile);
 }
@@ -124,18 +202,26 @@ void outcome_conclude(struct outcome *outcome, int pid, int status)
 {
     outcome_poll(outcome);
     /* A process may have finished between the reading of the journal and the look at its capture. */
-    if (outcome->journal)
-        read_journal(outcome);
+    read_journals(outcome);
     for (size_t i = 0; i < outcome->captures.count; i++) {
         const struct watched_capture *capture = &outcome->captures.items[i];
-        int fd = sys_open(capture->path, O_RDWR, 0);
+        int fd = sys_open(capture->path, capture->is_foreign ? O_RDONLY : O_RDWR, 0);
+        if (fd == -EACCES)
+            list_append(&outcome->errors,
+                        memory_format("the calls in %s are missing: it cannot be read", capture->path));
         if (fd < 0)
             continue;
-        if (inputs_is_live(fd)) {
+        struct stat file = {0};
+        fstat(fd, &file);
+        if (capture->is_foreign && !is_capture_of_another_user(capture->path, &file)) {
+            list_append(&outcome->errors,
+                        memory_format("%s is left out: it is not another user's capture", capture->path));
+        } else if (inputs_is_live(fd)) {
             add_distinct(&outcome->kept, capture->path);
         } else {
-            complete_header(outcome, capture, fd, pid, status);
-            convert(outcome, capture->path);
+            if (!capture->is_foreign)
+                complete_header(outcome, capture, fd, pid, status);
+            convert(outcome, capture, file.st_uid);
         }
         close(fd);
     }
@@ -143,9 +229,16 @@ void outcome_conclude(struct outcome *outcome, int pid, int status)
 
 void outcome_close(struct outcome *outcome)
 {
+    if (outcome->journal_of_others)
+        fclose(outcome->journal_of_others);
     if (outcome->journal) {
+        char path[PATH_MAX + sizeof RUN_JOURNAL_OF_OTHERS];
+        snprintf(path, sizeof path, "%s" RUN_JOURNAL_OF_OTHERS, outcome->journal_path);
         fclose(outcome->journal);
         unlink(outcome->journal_path);
+        unlink(path);
+        *basename(path) = '\0';
+        rmdir(path);
     }
     for (size_t i = 0; i < outcome->captures.count; i++)
         memory_free(outcome->captures.items[i].path);

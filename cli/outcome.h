@@ -14,11 +14,12 @@ struct watched_capture {
     uint64_t alive_ns; /* when its process was last seen running */
     size_t starts_before;
     bool has_ended;
+    bool is_foreign; /* named by a process of another user, who must not choose what this one writes or removes */
 };
 
 struct outcome {
     char journal_path[PATH_MAX];
-    FILE *journal;
+    FILE *journal, *journal_of_others;
     size_t starts; /* how often the first process has loaded libprof */
     ARRAY_OF(struct watched_capture) captures;
     string_list reports;

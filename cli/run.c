@@ -10,6 +10,7 @@
 #include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum { FIRST_SETTING_OPTION = 256, TABLE_ROWS = 25, EXCUSES_SHOWN = 6, KEEP_GOING = -1 };
@@ -126,6 +127,7 @@ static void show_results(const struct outcome *outcome)
 static int run_program(const struct program *program, char **argv, bool is_quiet)
 {
     struct outcome outcome;
+    child_reserve_streams();
     int error = outcome_open(&outcome);
     if (error && !is_quiet)
         command_say("there will be no table, because %s cannot be created: %s", outcome.journal_path, strerror(-error));
@@ -144,6 +146,9 @@ static int run_program(const struct program *program, char **argv, bool is_quiet
             explain_absence(&outcome, program);
         for (size_t i = 0; i < outcome.errors.count; i++)
             command_say("%s", outcome.errors.items[i]);
+        if (WIFSIGNALED(status) && WTERMSIG(status) == SIGSYS)
+            command_say("the program died of SIGSYS. If it has a seccomp filter, that may forbid libprof's system "
+                        "calls; turn the filter off while profiling");
     }
     outcome_close(&outcome);
     return child_repeat_ending(status);

@@ -9,6 +9,8 @@
 #define RUN_FOLDER_VARIABLE "LIBPROF_RUN_FOLDER"
 /* A file that each process appends to: one of the letters below, a text, and a zero byte. */
 #define RUN_JOURNAL_VARIABLE "LIBPROF_RUN_JOURNAL"
+/* Added to that name for the journal of processes that have become another user. */
+#define RUN_JOURNAL_OF_OTHERS ".others"
 /* Makes the library list the functions that it would wrap and end the process before the program starts.
  * The value is the one object to list, or empty for all. */
 #define RUN_LIST_VARIABLE "LIBPROF_RUN_LIST"
