@@ -4,6 +4,7 @@
 #include "preload/capture.h"
 #include "preload/hooks/x86_64/machine.h"
 #include "preload/own_stack.h"
+#include "preload/shared_storage.h"
 #include "preload/spans.h"
 #include "preload/suspended.h"
 
@@ -43,7 +44,7 @@ static bool is_stored(const struct libprof_site *site)
 
 void frames_count_untimed(const struct libprof_site *site, enum capture_loss loss)
 {
-    if (this_thread.busy == ISOLATED || process.finished)
+    if (this_thread.busy == ISOLATED || process.finished || shared_storage_is_guest())
         return;
     if (!is_stored(site))
         isolate(store_site, (void *)site);
@@ -80,7 +81,7 @@ static bool is_abandoned(uintptr_t busy, uintptr_t position)
 
 struct thread *frames_enter_slowly(uintptr_t position, const struct libprof_site *site)
 {
-    if (this_thread.busy == ISOLATED || process.finished)
+    if (this_thread.busy == ISOLATED || process.finished || shared_storage_is_guest())
         return NULL;
     enum capture_loss loss = LOSS_INTERRUPTED_HOOK;
     uintptr_t busy = this_thread.busy;
@@ -241,6 +242,27 @@ void frames_unwind(void)
     while (lowest > thread->frames && lowest[-1].tag == lowest->tag)
         lowest--;
     if (lowest > thread->frames)
+        cut_stack(thread, lowest, CUT_FOR_LEAVE, timer_ticks());
+    frames_leave();
+}
+
+/* A jump within an alternate signal stack says nothing of the calls that the signal interrupted. */
+static bool is_alternate_stack(uintptr_t address)
+{
+    stack_t current = {0};
+    return machine_syscall(SYS_sigaltstack, 0, (long)&current, 0, 0, 0, 0) == 0 &&
+           address - (uintptr_t)current.ss_sp < current.ss_size;
+}
+
+void frames_jump(uintptr_t position, uintptr_t target)
+{
+    struct thread *thread = frames_enter(position, NULL);
+    if (!thread)
+        return;
+    struct frame *lowest = thread->top + 1;
+    while (lowest[-1].position < target)
+        lowest--;
+    if (lowest <= thread->top && !is_alternate_stack(target))
         cut_stack(thread, lowest, CUT_FOR_LEAVE, timer_ticks());
     frames_leave();
 }

@@ -40,7 +40,8 @@ void frames_close_slowly(struct thread *thread, uintptr_t position, uint64_t tag
  * counted a call of `site` unless that is NULL. */
 ALWAYS_INLINE struct thread *frames_enter(uintptr_t position, const struct libprof_site *site)
 {
-    if (UNLIKELY(this_thread.epoch != process_page.epoch || !machine_replace(&this_thread.busy, IDLE, position)))
+    if (UNLIKELY(((this_thread.epoch ^ process_page.epoch) | this_thread.shared_epoch) ||
+                 !machine_replace(&this_thread.busy, IDLE, position)))
         return frames_enter_slowly(position, site);
     struct thread *thread = this_thread.thread;
     if (!thread)
@@ -139,6 +140,9 @@ void frames_count_untimed(const struct libprof_site *site, enum capture_loss los
 
 /* Ends the innermost call, which an exception or a cancellation is unwinding. */
 void frames_unwind(void);
+
+/* Ends the calls that a longjmp leaves, on its way from the stack position `position` to `target`. */
+void frames_jump(uintptr_t position, uintptr_t target);
 
 /* Ends the ranges that the thread leaves open as it exits. */
 void frames_end_ranges(void);

@@ -3,6 +3,7 @@
 #include "collectors/timer.h"
 #include "preload/hooks/x86_64/machine.h"
 #include "preload/process.h"
+#include "preload/shared_storage.h"
 #include "preload/thread.h"
 
 #include <errno.h>
@@ -58,6 +59,8 @@ static void run_job(void *context)
 
 int isolate_each_call(void (*work)(void *context), void *context)
 {
+    if (shared_storage_is_guest())
+        return -EPERM;
     if (this_thread.busy == ISOLATED) {
         work(context);
         return 0;
@@ -88,6 +91,8 @@ static struct tally *open_tally(void)
 
 int isolate(void (*work)(void *context), void *context)
 {
+    if (shared_storage_is_guest())
+        return -EPERM;
     struct tally *charged = this_thread.busy == ISOLATED ? NULL : open_tally();
     uint64_t start = charged ? timer_ticks() : 0;
     int error = isolate_each_call(work, context);

@@ -21,10 +21,12 @@
 enum { IDLE, ISOLATED };
 
 struct this_thread {
-    uintptr_t busy; /* IDLE, ISOLATED, or the stack position of the hook that is running */
-    uint64_t epoch; /* `thread` records into the current capture while this equals process_page.epoch */
+    uintptr_t busy;        /* IDLE, ISOLATED, or the stack position of the hook that is running */
+    uint64_t epoch;        /* `thread` records into the current capture while this equals process_page.epoch */
+    uint64_t shared_epoch; /* nonzero once a clone shares all of this; see shared_storage.h */
     struct thread *thread;
     uint64_t refused_epoch;
+    int owner_tid; /* set with shared_epoch */
     unsigned lock_depth;
     unsigned memory_failures;
 };
@@ -32,7 +34,7 @@ struct this_thread {
 extern __thread struct this_thread this_thread HIDDEN __attribute__((tls_model("initial-exec")));
 
 /* Runs `work` on a large private stack, with signals blocked, errno and all vector and floating-point state saved, and
- * wrapped functions ignored. Callable from anywhere. Returns 0, or -ENOMEM without having run it.
+ * wrapped functions ignored. Callable from anywhere. Returns 0, or a negative errno without having run it.
  * The time that it takes is noted as overhead of the thread's open frame. */
 int isolate(void (*work)(void *context), void *context);
 

@@ -8,6 +8,8 @@
 static const char *const loss_warnings[CAPTURE_LOSS_SLOTS] = {
     [LOSS_INTERRUPTED_HOOK] = "calls counted but not timed, because a signal handler made them inside a libprof hook",
     [LOSS_CALLERS] = "calls counted but not timed, past the limit on distinct call sites (wrap fewer functions)",
+    [LOSS_GENERATED_CALLER] =
+        "calls counted but not timed, because generated code made them and its runtime walks the stack",
     [LOSS_THREADS] = "calls counted but not timed, past the limit on live threads",
     [LOSS_STACK] = "calls counted but not timed, past the limit on open frames in one thread",
     [LOSS_MEMORY] = "calls counted but not timed, because libprof ran out of memory or the capture reached its limit",

@@ -35,6 +35,7 @@ enum capture_loss {
     LOSS_COUNTERS,
     LOSS_DOMAINS,
     LOSS_NATIVE_STACKS,
+    LOSS_GENERATED_CALLER,
     CAPTURE_LOSS_SLOTS = 32,
 };
 

@@ -45,16 +45,21 @@ uint64_t object_dynamic_value(const struct object *object, int64_t tag)
     return entry && entry->d_tag == tag ? entry->d_un.d_val : 0;
 }
 
-bool object_announces_itself(const struct object *object)
+bool object_dynamic_names_hold(const struct object *object, const char *text, size_t length)
 {
-    static const char symbol[] = "__gmon_start__";
     uintptr_t strings = object_dynamic_value(object, DT_STRTAB);
     size_t size = object_dynamic_value(object, DT_STRSZ);
     /* The loader adds the base to this entry only if the dynamic section is writable. */
     if (strings < object->base)
         strings += object->base;
-    return strings && object_dynamic_value(object, DT_INIT) && object_segment_at(object, strings, size, PF_R) &&
-           memmem((const void *)strings, size, symbol, sizeof symbol);
+    return strings && object_segment_at(object, strings, size, PF_R) &&
+           memmem((const void *)strings, size, text, length);
+}
+
+bool object_announces_itself(const struct object *object)
+{
+    static const char symbol[] = "__gmon_start__";
+    return object_dynamic_value(object, DT_INIT) && object_dynamic_names_hold(object, symbol, sizeof symbol);
 }
 
 /* An upgrade may have replaced the file, and then its symbols would point into the middle of other code. */

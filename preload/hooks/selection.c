@@ -1,6 +1,7 @@
 #include "preload/hooks/selection.h"
 
 #include "preload/hooks/coverage.h"
+#include "preload/hooks/runtimes.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -15,7 +16,7 @@ struct search {
     ARRAY_OF(size_t) includes, excludes; /* the patterns that cover this object */
     const struct covered_pattern *patterns;
     uintptr_t go_start, go_end, get_cfa;
-    bool is_libunwind;
+    bool is_libc, is_libunwind, is_runtime;
 };
 
 static bool is_loader(const struct object *object)
@@ -50,6 +51,8 @@ static void note_landmarks(struct search *search, const char *name, uintptr_t ad
         search->get_cfa = address;
     else if (name[0] == '_' && name[1] == 'U' && strcmp(name, "_ULx86_64_step") == 0)
         search->is_libunwind = true;
+    else if (runtimes_is_landmark(name))
+        search->is_runtime = true;
 }
 
 /* Public before private, then the fewest leading underscores, then the shortest: malloc, not __libc_malloc. */
@@ -69,7 +72,7 @@ static void add_match(struct search *search, const struct elf_symbol *symbol, st
     *match = (struct match){.address = search->object->base + symbol->entry->st_value,
                             .size = symbol->entry->st_size,
                             .symbol = symbol->name,
-                            .special = special_find(symbol->name),
+                            .special = special_find(symbol->name, search->is_libc),
                             .pattern = pattern,
                             .rank = rank_of(symbol)};
     for (size_t i = 0; i < search->excludes.count && !match->excluded; i++)
@@ -107,7 +110,7 @@ static void consider(const struct elf_symbol *symbol, void *context)
         if (pattern_matches(&search->patterns[pattern].pattern, &names) && !demangle_is_cold_part(symbol->name))
             add_match(search, symbol, &names, pattern);
     }
-    if (special_find(symbol->name))
+    if (special_find(symbol->name, search->is_libc))
         add_match(search, symbol, &names, NO_PATTERN);
 }
 
@@ -135,6 +138,10 @@ static const char *obstacle(const struct search *search, const struct match *mat
         return "the loader runs before threads have their storage";
     if (match->address >= search->go_start && match->address < search->go_end)
         return "Go moves its stacks, and must know every return address on them";
+    if (search->is_runtime && !runtimes_is_compiled(search->object, match->address))
+        return "it has no unwind rules, so it may be generated code, which its runtime copies and inspects";
+    if (special_is_sanitizer(match->symbol))
+        return "a sanitizer runs it while it has the program's threads stopped";
     return NULL;
 }
 
@@ -143,6 +150,7 @@ static void add_target(struct search *search, const struct match *matches, size_
     struct target target = {.address = matches->address,
                             .symbol = matches->symbol,
                             .is_wanted = matches->pattern != NO_PATTERN && !matches->excluded,
+                            .flags = search->is_runtime ? HOOK_IN_RUNTIME : 0,
                             .skip_reason = obstacle(search, matches),
                             .matches = matches,
                             .match_count = count};
@@ -158,7 +166,7 @@ static void add_target(struct search *search, const struct match *matches, size_
                 match->special->reason;
         }
     }
-    bool is_needed = target.flags & HOOK_LOOKS_AT_CALLER && special_is_libc(search->object->name);
+    bool is_needed = target.flags & (HOOK_LOOKS_AT_CALLER | HOOK_READS_ARGUMENTS) && search->is_libc;
     struct target *place = target.is_wanted || is_needed ? ARRAY_APPEND(&search->selection->targets) : NULL;
     if (place)
         *place = target;
@@ -186,7 +194,11 @@ bool selection_make(struct selection *selection, const struct object *object, co
 {
     unsigned failures = memory_failures();
     *selection = (struct selection){0};
-    struct search search = {.selection = selection, .object = object, .is_relocated = is_relocated};
+    struct search search = {.selection = selection,
+                            .object = object,
+                            .is_relocated = is_relocated,
+                            .is_libc = special_is_libc(object->name),
+                            .is_runtime = runtimes_is_plugin(object)};
     choose_patterns(&search, symbol_files_are_stripped(files));
     symbol_files_visit(files, consider, &search);
     selection->get_cfa = search.is_libunwind ? search.get_cfa : 0;

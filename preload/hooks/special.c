@@ -9,7 +9,9 @@ static const char own_convention[] = "it has a calling convention of its own";
 static const char returns_twice[] = "it can return twice";
 static const char looks_at_caller[] = "what it does depends on who called it";
 static const char unwinds[] = "it walks the stack from its own return address";
+static const char never_returns[] = "it never returns";
 
+#define JUMP (HOOK_UNTIMED | HOOK_JUMPS)
 #define LOADER_CALL (HOOK_UNTIMED | HOOK_LOOKS_AT_CALLER)
 
 static const struct special_function specials[] = {
@@ -31,6 +33,12 @@ static const struct special_function specials[] = {
     {"__sigsetjmp", HOOK_UNTIMED, returns_twice},
     {"getcontext", HOOK_UNTIMED, returns_twice},
     {"vfork", HOOK_UNTIMED, returns_twice},
+    {"longjmp", JUMP, never_returns},
+    {"_longjmp", JUMP, never_returns},
+    {"siglongjmp", JUMP, never_returns},
+    {"__longjmp_chk", JUMP, never_returns},
+    {"__libc_longjmp", JUMP, never_returns},
+    {"clone", HOOK_CLONES, NULL},
     {"dlopen", LOADER_CALL, looks_at_caller},
     {"dlmopen", LOADER_CALL | HOOK_OPENS_NAMESPACE, looks_at_caller},
     {"dlsym", LOADER_CALL | HOOK_FINDS_SYMBOLS, looks_at_caller},
@@ -49,7 +57,7 @@ static const struct special_function specials[] = {
     {"fcloseall", HOOK_CALLED_AT_EXIT, NULL},
 };
 
-const struct special_function *special_find(const char *symbol)
+const struct special_function *special_find(const char *symbol, bool is_in_libc)
 {
     if (symbol[0] == '_' && symbol[1] == 'Z')
         return NULL;
@@ -58,7 +66,7 @@ const struct special_function *special_find(const char *symbol)
         while (*name && *name == *rest)
             name++, rest++;
         if (*name == '*' || (!*name && (!*rest || *rest == '@')))
-            return &specials[i];
+            return is_in_libc || !(specials[i].flags & HOOK_READS_ARGUMENTS) ? &specials[i] : NULL;
     }
     return NULL;
 }
@@ -66,6 +74,19 @@ const struct special_function *special_find(const char *symbol)
 static bool starts_with(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+bool special_is_sanitizer(const char *symbol)
+{
+    static const char *const namespaces[] = {"11__sanitizer", "6__lsan", "6__asan", "6__tsan", "6__msan", "8__hwasan"};
+    if (!starts_with(symbol, "_Z"))
+        return false;
+    const char *outermost = symbol + strspn(symbol, "_ZNK");
+    for (size_t i = 0; i < COUNT_OF(namespaces); i++) {
+        if (starts_with(outermost, namespaces[i]))
+            return true;
+    }
+    return false;
 }
 
 bool special_is_libc(const char *object)

@@ -11,6 +11,11 @@ enum hook_flag {
     HOOK_FINDS_SYMBOLS = 1 << 3,
     HOOK_OPENS_NAMESPACE = 1 << 4,
     HOOK_CALLED_AT_EXIT = 1 << 5,
+    HOOK_JUMPS = 1 << 6,      /* its first argument is a jmp_buf */
+    HOOK_CLONES = 1 << 7,     /* its third argument is the flags of clone */
+    HOOK_IN_RUNTIME = 1 << 8, /* see runtimes.h */
+    /* These describe libc's function of a name, and no other. */
+    HOOK_READS_ARGUMENTS = HOOK_JUMPS | HOOK_CLONES,
 };
 
 struct special_function {
@@ -20,7 +25,10 @@ struct special_function {
 };
 
 /* Returns NULL for an ordinary function. */
-const struct special_function *special_find(const char *symbol);
+const struct special_function *special_find(const char *symbol, bool is_in_libc);
+
+/* Whether a function belongs to the inside of a sanitizer. */
+bool special_is_sanitizer(const char *symbol);
 
 /* Whether a function may be running while libc or an allocator holds a lock. */
 bool special_is_delicate(const char *name, const char *object);

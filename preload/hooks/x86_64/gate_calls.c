@@ -1,11 +1,16 @@
 /* The C half of gate.S. Hook code. */
 #include "preload/frames.h"
 #include "preload/hooks/hooks.h"
+#include "preload/hooks/runtimes.h"
 #include "preload/hooks/x86_64/gate.h"
+#include "preload/shared_storage.h"
 
 #include <unwind.h>
 
-enum { STUB_INDEX_BITS = 17 };
+enum { STUB_INDEX_BITS = 17, VERDICT_BITS = 15 };
+
+/* Where gate_enter has saved the arguments, in words from the return address. */
+enum { FIRST_ARGUMENT = -7, THIRD_ARGUMENT = -5 };
 
 _Static_assert(offsetof(struct hook, resume) == HOOK_RESUME_OFFSET, "gate.S reads it");
 _Static_assert(STUB_COUNT - 1 <= UINT16_MAX && STUB_COUNT < 1 << STUB_INDEX_BITS, "the index holds every stub");
@@ -17,6 +22,9 @@ bool gate_is_exiting;
 /* From a return address to its stub. Stubs are handed out in order, so those in use share few pages. Stub 0 is not. */
 static uint16_t stub_index[1 << STUB_INDEX_BITS];
 static uint32_t stubs_taken;
+
+/* Recent answers of runtimes_is_compiled_call(): the return address, shifted left to make room for the answer. */
+static uintptr_t verdicts[1 << VERDICT_BITS];
 
 static struct {
     uintptr_t start, end;
@@ -62,6 +70,22 @@ ALWAYS_INLINE uintptr_t stub_for(uintptr_t caller)
     }
 }
 
+static void judge_caller(void *verdict)
+{
+    *(uintptr_t *)verdict |= runtimes_is_compiled_call(*(uintptr_t *)verdict >> 1);
+}
+
+static bool is_compiled_caller(uintptr_t caller)
+{
+    uintptr_t *slot = &verdicts[hash_number(caller, VERDICT_BITS)], verdict = __atomic_load_n(slot, __ATOMIC_RELAXED);
+    if (verdict >> 1 != caller) {
+        verdict = caller << 1;
+        if (isolate(judge_caller, &verdict) == 0)
+            __atomic_store_n(slot, verdict, __ATOMIC_RELAXED);
+    }
+    return verdict & 1;
+}
+
 /* Does what the hook's flags ask for, and returns whether the call is to be timed after all. */
 __attribute__((noinline)) static bool handle_flags(const struct hook *hook, uintptr_t *return_slot)
 {
@@ -74,11 +98,19 @@ __attribute__((noinline)) static bool handle_flags(const struct hook *hook, uint
         hooks_on_symbol_lookup();
     if (hook->flags & HOOK_OPENS_NAMESPACE)
         hooks_on_new_namespace();
+    if (hook->flags & HOOK_JUMPS)
+        frames_jump((uintptr_t)return_slot, machine_jump_target((const uintptr_t *)return_slot[FIRST_ARGUMENT]));
+    if (hook->flags & HOOK_CLONES)
+        shared_storage_on_clone(return_slot[THIRD_ARGUMENT]);
     if (!hook->site || (hook->flags & HOOK_CALLED_AT_EXIT && gate_is_exiting))
         return false;
     if (hook->flags & HOOK_UNTIMED)
         frames_count_untimed(hook->site, CAPTURE_LOSS_SLOTS);
-    return !(hook->flags & HOOK_UNTIMED);
+    else if (hook->flags & HOOK_IN_RUNTIME && !is_stub(*return_slot) && !is_compiled_caller(*return_slot))
+        frames_count_untimed(hook->site, LOSS_GENERATED_CALLER);
+    else
+        return true;
+    return false;
 }
 
 /* The return address is a stub already, and one return will close both frames. */

@@ -30,6 +30,15 @@ static inline bool machine_replace(uintptr_t *word, uintptr_t expected, uintptr_
     return is_replaced;
 }
 
+/* The stack pointer in a jmp_buf. glibc hides it with the thread's pointer guard and a rotation. */
+static inline uintptr_t machine_jump_target(const uintptr_t *jump_buffer)
+{
+    enum { STACK_POINTER = 6 };
+    uintptr_t target = jump_buffer[STACK_POINTER];
+    __asm__("ror $17, %0; xor %%fs:0x30, %0" : "+r"(target) : : "cc");
+    return target;
+}
+
 static inline bool machine_has_xsave(void)
 {
     /* In a virtual machine cpuid takes microseconds. */
