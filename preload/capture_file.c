@@ -165,6 +165,9 @@ const char *capture_file_report_path(void)
 int capture_file_check(void)
 {
     int fd = reopen();
+    /* A process that has given up its privileges cannot look, but neither can it have removed the file. */
+    if (fd == -EACCES)
+        return 0;
     return fd < 0 ? fd : (int)SYS(close, fd);
 }
 

@@ -11,11 +11,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <time.h>
 
 #define DEFAULT_OUTPUT "libprof.%p.json"
 
-enum { MAX_COMMAND_BYTES = 16384 };
+enum { MAX_COMMAND_BYTES = 16384, AUXILIARY_TYPES = 64 };
 
 /* Stands for %p once the other placeholders are filled in, because a forked child needs its own. */
 static const char pid_mark = '\1';
@@ -24,6 +25,20 @@ struct settings settings;
 
 static char run_folder[PATH_MAX];
 static char output[PATH_MAX];
+static char run_id[256];
+
+/* Some programs find the auxiliary vector by walking past the end of the environment. `vector` is zeroed. */
+static void copy_auxiliary_vector(unsigned long *vector)
+{
+    for (unsigned long type = AT_IGNORE + 1; type < AUXILIARY_TYPES; type++) {
+        errno = 0;
+        unsigned long value = getauxval(type);
+        if (value || errno == 0) {
+            *vector++ = type;
+            *vector++ = value;
+        }
+    }
+}
 
 /* bash replaces setenv with one that works only after main has begun. The old array is left as it was. */
 static void set_variable(const char *name, const char *value)
@@ -32,7 +47,7 @@ static void set_variable(const char *name, const char *value)
     while (environ[count])
         count++;
     char *entry = memory_format("%s=%s", name, value);
-    char **grown = entry ? memory_alloc((count + 2) * sizeof *grown) : NULL;
+    char **grown = entry ? memory_alloc((count + 2) * sizeof *grown + AUXILIARY_TYPES * sizeof(Elf64_auxv_t)) : NULL;
     if (!grown) {
         messages_warn("%s could not be set: out of memory", name);
         return;
@@ -42,6 +57,7 @@ static void set_variable(const char *name, const char *value)
             grown[kept++] = environ[i];
     }
     grown[kept] = entry;
+    copy_auxiliary_vector((unsigned long *)(grown + kept + 2));
     environ = grown;
 }
 
@@ -73,6 +89,7 @@ static void join_run(void)
     /* Host and pid alone, so that a launcher script which ends in exec hands its place on. */
     const char *time_part = memrchr(own, '-', (size_t)own_length);
     process.first = strncmp(run, own, (size_t)(time_part - own) + 1) == 0;
+    snprintf(run_id, sizeof run_id, "%s", run);
     facts_set(FACT_PROCESS, "run", run, "", 0);
     facts_set(FACT_PROCESS, "host", process.host, "", 0);
 
@@ -83,6 +100,11 @@ static void join_run(void)
         set_variable(RUN_FOLDER_VARIABLE, run_folder);
     else
         snprintf(run_folder, sizeof run_folder, ".");
+}
+
+const char *environment_run_id(void)
+{
+    return run_id;
 }
 
 static int find_rank(void)

@@ -18,6 +18,8 @@ void environment_read(void);
 /* Points `variable` at this library. Returns NULL, or its value if that names another tool. */
 const char *environment_claim(const char *variable);
 
+const char *environment_run_id(void);
+
 /* The report's path for this process, before any clash with an existing file is resolved. */
 void environment_output_path(char path[PATH_MAX]);
 

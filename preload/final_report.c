@@ -2,6 +2,7 @@
 
 #include "preload/capture.h"
 #include "preload/capture_file.h"
+#include "preload/descendants.h"
 #include "preload/environment.h"
 #include "preload/facts.h"
 #include "preload/hooks/coverage.h"
@@ -32,6 +33,15 @@ static void pass_on_warning(const char *warning, const char *detail, const char 
 static void explain_absence(void)
 {
     facts_visit(FACT_WARNING, pass_on_warning);
+    char folder[PATH_MAX];
+    bool is_launcher = process.first && descendants_exist();
+    size_t reports = is_launcher && !capture_header->losses[LOSS_UNRECORDED] ? descendants_count_reports(folder) : 0;
+    if (reports) {
+        messages_print("%s itself recorded nothing. Reports from the processes that it started: %zu; read them with: "
+                       "libprof report %s",
+                       program_invocation_short_name, reports, folder);
+        return;
+    }
     facts_visit(FACT_PATTERN, explain_pattern);
     char reason[256];
     if (capture_header->losses[LOSS_UNRECORDED])
@@ -42,7 +52,8 @@ static void explain_absence(void)
     else
         snprintf(reason, sizeof reason, "it ran no wrapped function, range or CUDA launch%s",
                  settings.items[SETTING_FUNCTIONS].count ? "" : ". Name functions to time in LIBPROF_FUNCTIONS");
-    messages_print("no report from %s: %s", program_invocation_short_name, reason);
+    messages_print("no report from %s: %s%s", program_invocation_short_name, reason,
+                   is_launcher ? ". The processes that it started are searched apart, and may write their own" : "");
     messages_journal(JOURNAL_NOTHING, "no report from %s: %s", program_invocation_short_name, reason);
 }
 
@@ -52,8 +63,7 @@ static void explain_failure(const char *cause)
     bool is_kept = capture_file_check() == 0;
     snprintf(text, sizeof text, "cannot write the report %s: %s%s%s", capture_file_report_path(), cause,
              is_kept ? ". The profile is kept; read it with: libprof report " : "", is_kept ? capture_file_path() : "");
-    messages_print("%s", text);
-    messages_journal(JOURNAL_ERROR, "%s", text);
+    messages_report_loss(text);
 }
 
 /* Those that arose while the program ran were printed then. */
@@ -68,6 +78,13 @@ static void print_new_warnings(const struct profile *profile)
     size_t skipped = json_array_size(profile_part(profile, "skipped"));
     if (skipped)
         messages_print("functions that matched but were skipped: %zu; the report's coverage says why", skipped);
+}
+
+bool final_report_is_needed(void)
+{
+    /* A collector that was asked for by name may record for the first time when it is flushed. */
+    return capture_is_open() || messages_have_reader() || (process.first && coverage_skipped_count()) ||
+           settings.raw[SETTING_COLLECTORS];
 }
 
 void final_report_write(void)

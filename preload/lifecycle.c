@@ -6,6 +6,7 @@
 #include "preload/final_report.h"
 #include "preload/frames.h"
 #include "preload/hooks/hooks.h"
+#include "preload/imports.h"
 #include "preload/marks/ranges.h"
 #include "preload/messages.h"
 #include "preload/native_stacks.h"
@@ -46,8 +47,8 @@ static void take_over_child(void)
 static void finish(void *unused)
 {
     (void)unused;
-    /* A forked child that never used libprof has nothing to say, and a vfork child's exit is not its parent's. */
-    if (process_page.epoch == 0 || SYS(getpid) != process.pid || process.finished)
+    /* A vfork child's exit is not its parent's. */
+    if (SYS(getpid) != process.pid || process.finished)
         return;
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
@@ -61,15 +62,21 @@ static void finish(void *unused)
 static void on_exit_ending(void *unused)
 {
     hooks_flush_streams();
-    isolate(finish, unused);
+    /* A forked child that never used libprof has nothing to say, and a sandbox may kill it for any system call. */
+    if (process_page.epoch != 0 && final_report_is_needed())
+        isolate(finish, unused);
 }
 
 static void start(void *unused)
 {
     (void)unused;
+    int import_error = imports_bind_to_libc();
     process_init(take_over_child);
     profile_set_up();
     environment_read();
+    if (import_error)
+        messages_warn("times may be wrong if the program replaces functions of libc, which libprof cannot bypass: %s",
+                      sys_error_text(import_error));
     own_stack_init();
     thread_init();
     ranges_init();

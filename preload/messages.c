@@ -14,7 +14,7 @@
 
 enum { MESSAGE_SIZE = PATH_MAX + 1024, MAX_EXCUSES_BYTES = 65536, DESTRUCTOR_ROOM = 32 };
 
-static char *journal_path;
+static char *journal_path, *journal_of_others;
 static struct stat original_stderr;
 static int stderr_fd = STDERR_FILENO;
 
@@ -28,10 +28,15 @@ static bool may_print(void)
     return process.first && !journal_path && !settings_value(&settings, SETTING_QUIET);
 }
 
+bool messages_have_reader(void)
+{
+    return (process.first || journal_path) && !settings_value(&settings, SETTING_QUIET);
+}
+
 static void copy_stderr(void *unused)
 {
     (void)unused;
-    long copy = SYS(getpid) == process.pid && may_print() ? SYS(fcntl, STDERR_FILENO, F_DUPFD_CLOEXEC, 3) : -1;
+    long copy = SYS(getpid) == process.pid ? SYS(fcntl, STDERR_FILENO, F_DUPFD_CLOEXEC, 3) : -1;
     if (copy >= 0)
         stderr_fd = (int)copy;
 }
@@ -40,12 +45,14 @@ static void copy_stderr(void *unused)
  * daemon has left it, so it is taken by a thread destructor, which exit() runs before any handler. */
 static void on_exit_begun(void *unused)
 {
-    isolate(copy_stderr, unused);
+    if (may_print())
+        isolate(copy_stderr, unused);
 }
 
 void messages_init(const char *journal)
 {
     journal_path = journal && *journal ? memory_copy_text(journal) : NULL;
+    journal_of_others = journal_path ? memory_format("%s" RUN_JOURNAL_OF_OTHERS, journal_path) : NULL;
     if (!process.first || SYS(fstat, STDERR_FILENO, &original_stderr) != 0)
         return;
     /* glibc aborts if it cannot allocate the destructor's entry, so the heap is tried first. */
@@ -60,7 +67,7 @@ static void print(const char *text)
 {
     /* If the program has given descriptor 2 to another file, a message would corrupt its data. */
     struct stat now;
-    if (!may_print() || SYS(fstat, stderr_fd, &now) != 0 || now.st_dev != original_stderr.st_dev ||
+    if (SYS(fstat, stderr_fd, &now) != 0 || now.st_dev != original_stderr.st_dev ||
         now.st_ino != original_stderr.st_ino)
         return;
     char line[MESSAGE_SIZE] = "libprof: ";
@@ -82,7 +89,7 @@ void messages_warn(const char *format, ...)
 {
     char text[MESSAGE_SIZE];
     FORMAT_ARGUMENTS(text, sizeof text, format);
-    if (facts_set(FACT_WARNING, text, "", "", 0))
+    if (facts_set(FACT_WARNING, text, "", "", 0) && may_print())
         print(text);
 }
 
@@ -90,18 +97,32 @@ void messages_print(const char *format, ...)
 {
     char text[MESSAGE_SIZE];
     FORMAT_ARGUMENTS(text, sizeof text, format);
-    print(text);
+    if (may_print())
+        print(text);
 }
 
-void messages_journal(enum journal_entry entry, const char *format, ...)
+static int open_journal(void)
 {
-    int fd = journal_path ? sys_open(journal_path, O_WRONLY | O_APPEND | O_NOFOLLOW, 0) : -1;
+    int flags = O_WRONLY | O_APPEND | O_NOFOLLOW, fd = journal_path ? sys_open(journal_path, flags, 0) : -ENOENT;
+    return fd == -EACCES && journal_of_others ? sys_open(journal_of_others, flags, 0) : fd;
+}
+
+bool messages_journal(enum journal_entry entry, const char *format, ...)
+{
+    int fd = open_journal();
     if (fd < 0)
-        return;
+        return false;
     char text[MESSAGE_SIZE] = {(char)entry};
     FORMAT_ARGUMENTS(text + 1, sizeof text - 1, format);
     /* A script may start millions of commands that have nothing to report. */
     if (entry != JOURNAL_NOTHING || SYS(lseek, fd, 0L, SEEK_END) < MAX_EXCUSES_BYTES)
         sys_write_all(fd, text, strlen(text) + 1);
     SYS(close, fd);
+    return true;
+}
+
+void messages_report_loss(const char *text)
+{
+    if (!messages_journal(JOURNAL_ERROR, "%s", text) && !settings_value(&settings, SETTING_QUIET))
+        print(text);
 }

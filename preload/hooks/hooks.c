@@ -244,8 +244,7 @@ void hooks_on_new_namespace(void)
 void hooks_flush_streams(void)
 {
     gate_is_exiting = true;
-    if (wrap_includes_libc())
-        fcloseall();
+    fcloseall();
 }
 
 static int note_if_unknown(struct dl_phdr_info *info, size_t size, void *unused)

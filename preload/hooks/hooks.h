@@ -19,8 +19,8 @@ void hooks_on_object_init(const void *caller);
 void hooks_on_symbol_lookup(void);
 void hooks_on_new_namespace(void);
 
-/* exit() flushes the streams after its last handler. This takes that step now, if the calls that it makes would count.
- */
+/* exit() flushes the streams after its last handler. This takes that step now, so that the calls that it makes count,
+ * and so that the output is safe if a seccomp filter kills the process for writing a report. */
 void hooks_flush_streams(void);
 
 #endif

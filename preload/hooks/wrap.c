@@ -10,13 +10,6 @@
 
 #include <stdio.h>
 
-static bool includes_libc;
-
-bool wrap_includes_libc(void)
-{
-    return includes_libc;
-}
-
 bool wrap_has_other_threads(void)
 {
     /* A folder has two links, and one more for each folder in it. */
@@ -70,7 +63,6 @@ static void account_for(const struct object *object, const struct target *target
         facts_set(FACT_UNTIMED, name, object->name, target->untimed_reason, 0);
     if (is_new)
         coverage_note_wrapped();
-    includes_libc |= is_new && special_is_libc(object->name);
     size_t count;
     struct covered_pattern *patterns = coverage_patterns(&count);
     for (const struct match *match = target->matches; match < target->matches + target->match_count; match++) {
