@@ -3,17 +3,11 @@
 import os
 import shutil
 import signal
-from pathlib import Path
 
 import pytest
 
-from harness import BUILD, LIBRARY, ROOT, compile_with, libprof, preloaded, read_report, run
+from harness import BUILD, LIBRARY, REAL_CUPTI, REAL_DRIVER, compile_with, libprof, preloaded, read_report, run
 
-REPLAY = BUILD / "tests/replay"
-REAL_DRIVER = ROOT / ".deps/driver/cuda-compat/libcuda.so.1"
-REAL_CUPTI = next(
-    (path for root in (Path("/usr/local/cuda"), ROOT / ".deps/cuda") for path in root.glob("**/libcupti.so.13")), None
-)
 needs_real_cupti = pytest.mark.skipif(not REAL_CUPTI, reason="there is no libcupti.so.13")
 LAUNCH_CALLS = [
     *("cuLaunch", "cuLaunchGrid", "cuLaunchGridAsync", "cuLaunchCooperativeKernelMultiDevice"),
@@ -24,22 +18,6 @@ LAUNCH_CALLS = [
     ),
 ]
 ONE_KERNEL = "launch cuLaunchKernel k 10"
-
-
-@pytest.fixture
-def replay(profile):
-    """Plays lines of tests/cuda/replay.c's notation, which may also be separated by semicolons."""
-
-    def play(recording, *arguments, **options):
-        done = profile([REPLAY], *arguments, stdin=recording.replace("; ", "\n"), **options)
-        assert done.out.endswith("ok\n") or done.status
-        return done
-
-    return play
-
-
-def counts(report):
-    return {key: count for key, count in report.collector("cuda")["counts"].items() if count}
 
 
 def test_launch_is_a_frame_under_its_function_and_range_with_its_kernel(replay):
@@ -79,14 +57,14 @@ def test_all_kernels_of_a_graph_go_to_the_frame_that_replayed_it_though_its_thre
         "init; thread; push g; call cuGraphLaunch 5 0; pop; end; repeat 12000; kernel 5 1 11 0 7 k; end"
     ).report
     assert report.paths["g/cuGraphLaunch/k"] == 12000
-    assert counts(report) == {"launches": 1, "records": 12000}
+    assert report.counts() == {"launches": 1, "records": 12000}
 
 
 def test_what_is_lost_is_counted(replay):
     recording = """init; call cuLaunchKernel 1 9; call cuLaunchKernel 2 0; call cuLaunchKernel 3 0; drop 4
 kernel 3 0 0 0 7 k; kernel 3 500 400 0 7 k; kernel 3 500 0 0 7 k; kernel 77 100 150 0 7 k"""
     report = replay(recording).report
-    assert counts(report) == {
+    assert report.counts() == {
         **{"launches": 2, "failed_launches": 1, "launches_without_records": 1},
         **{"records": 4, "untimed_records": 3, "unmatched_records": 1, "dropped_records": 4},
     }
@@ -102,7 +80,7 @@ def test_records_are_collected_before_a_reset_and_each_second(trigger, replay):
 
 def test_forked_child_leaves_cupti_alone(replay):
     report = replay(f"init; {ONE_KERNEL}; fork; push child; pop; end; fork; end; {ONE_KERNEL}").report
-    assert report.calls == {"cuLaunchKernel": 2, "k": 2, "child": 1} and counts(report)["launches"] == 2
+    assert report.calls == {"cuLaunchKernel": 2, "k": 2, "child": 1} and report.counts()["launches"] == 2
 
 
 def test_child_forked_before_cuda_starts_has_its_own(replay):
@@ -113,7 +91,7 @@ def test_child_forked_before_cuda_starts_has_its_own(replay):
 def test_buffers_are_capped_without_crashing_an_old_cupti(version, loss, replay):
     report = replay(f"init; repeat 300; thread; {ONE_KERNEL}; end; end", env={"STANDIN_VERSION": version}).report
     assert report.calls["k"] == 256
-    assert counts(report)[loss] == counts(report)["launches_without_records"] == 44
+    assert report.counts()[loss] == report.counts()["launches_without_records"] == 44
 
 
 def test_buffer_of_another_profiler_is_left_intact(replay):
@@ -127,7 +105,10 @@ def test_own_work_in_callbacks_is_not_counted(replay):
 
 @pytest.mark.parametrize(
     "function",
-    ["GetVersion", "Subscribe", "EnableDomain", "EnableCallback", "ActivityRegisterCallbacks", "ActivityEnable"],
+    [
+        *("GetVersion", "Subscribe", "EnableDomain", "EnableCallback", "GetTimestamp"),
+        *("ActivityRegisterCallbacks", "ActivityEnable"),
+    ],
 )
 def test_each_failure_to_start_turns_only_cuda_off(function, replay):
     report = replay(f"init; push r; {ONE_KERNEL}; pop", env={"STANDIN_FAIL": f"cupti{function}:999"}).report
@@ -178,3 +159,59 @@ def test_real_driver_injects_libprof_which_loads_the_real_cupti(public_folder):
         cuda = read_report(public_folder).collector("cuda")
         assert cuda["details"]["cupti"] == str(public_folder / "libcupti.so.13")
         assert "cuptiSubscribe failed" in cuda["reason"]
+
+
+def test_kernel_after_a_long_idle_time_is_timed_without_a_clock_of_ours(replay):
+    """The stand-in ends the process if it is given a timestamp callback."""
+    report = replay("init; launch cuLaunchKernel k 700; clock 900000000000; launch cuLaunchKernel k 700").report
+    assert (report.row("k")["completed"], report.row("k")["total_ns"]) == (2, 1400)
+
+
+def test_long_graph_run_keeps_memory_flat_and_counts_times_that_go_bad(replay):
+    def soak(replays):
+        graph = "call cuGraphLaunch 1 0; repeat 100; kernel 1 10 20 0 7 k; end"
+        garbage = f"kernel 1 {2**63} {2**63 + 10} 0 7 k; kernel 1 10 {10**15} 0 7 k"
+        done = replay(f"init; repeat {replays}; {graph}; end; {garbage}; peak")
+        return done.report, int(done.out.split()[0])
+
+    (_, short_kib), (report, long_kib) = soak(2_000), soak(20_000)
+    assert (report.row("k")["completed"], report.row("k")["max_ns"]) == (2_000_000, 10)
+    assert report.counts()["untimed_records"] == 2 and long_kib < short_kib + 1024
+
+
+def test_kernel_that_is_running_at_exit_does_not_hold_back_the_others(replay):
+    report = replay(f"init; {ONE_KERNEL}; call cuLaunchKernel 1 0; kernel 1 5 0 0 7 running; {ONE_KERNEL}").report
+    assert report.row("k")["completed"] == 2 and report.counts()["untimed_records"] == report.calls["running"] == 1
+
+
+@pytest.mark.parametrize("collectors", ["cuda", "cuda,gpu-counters"])
+def test_exit_and_flushes_while_threads_launch_neither_hang_nor_crash(collectors, replay):
+    """The stand-in holds its lock while it asks for a buffer, and ends the process on cuptiFinalize."""
+    launching = f"background; repeat {10**9}; {ONE_KERNEL}; end; end"
+    flushing = "repeat 20; sleep 2; call cuDevicePrimaryCtxRelease_v2 1 0; end"
+    for _ in range(3):
+        report = replay(f"init; {launching}; {launching}; {flushing}; fork; end", collectors=collectors).report
+        counts = report.counts()
+        assert 0 < counts["launches"] <= counts["records"] + counts.get("launches_without_records", 0)
+
+
+def test_cupti_is_never_unloaded_and_the_programs_own_copy_wins(replay, tmp_path):
+    shutil.copy(BUILD / "tests/libcupti.so.13", tmp_path / "libcupti.so.12")
+    decoy = {"CUDA_HOME": tmp_path, "LD_DEBUG": "files"}
+    (tmp_path / "lib64").symlink_to(tmp_path)
+    done = replay(f"init; {ONE_KERNEL}", env=decoy)
+    assert done.report.collector("cuda")["details"]["cupti"] == str(BUILD / "tests/libcupti.so.13")
+    assert "libcupti.so.13" in done.err and "libcupti.so.12" not in done.err and "destroying link map" not in done.err
+
+
+def test_cupti_is_not_loaded_or_flushed_by_a_program_that_does_not_use_cuda(profile, replay):
+    assert "libcupti" not in profile(["cat", "/proc/self/maps"]).out
+    assert replay("push r; pop").report.collector("cuda")["state"] == "unavailable"
+
+
+@pytest.mark.parametrize(("library", "name"), [("libtorch_cuda.so", "torch.profiler"), ("libproton.so", "Proton")])
+def test_programs_own_profiler_gets_a_warning_with_the_switch_that_frees_cupti(library, name, replay, tmp_path):
+    compile_with("gcc", tmp_path / library, "-shared", "-x", "c", "/dev/null")
+    done = replay(f"init; load {tmp_path / library}; subscribe 39; {ONE_KERNEL}")
+    assert name in done.err and "LIBPROF_COLLECTORS=-cuda" in done.report.warnings and done.report.calls["k"] == 1
+    assert name not in replay(f"init; load {tmp_path / library}; subscribe 0", collectors="-cuda").err

@@ -69,7 +69,7 @@ static void take_back(void *context)
 static void on_buffer_completed(CUcontext context, uint32_t stream, uint8_t *data, size_t size, size_t valid_size)
 {
     (void)context, (void)stream, (void)size;
-    if (data && data != scratch && !cuda_is_inherited &&
+    if (data && data != scratch && !cuda_is_inherited && !cuda_has_given_up() &&
         cuda_services->isolate(take_back, &(struct loan){data, valid_size}) != 0)
         cuda_count(CUDA_DISCARDED_BUFFERS, 1);
 }

@@ -1,5 +1,6 @@
 #include "collectors/cuda/api_calls.h"
 
+#include "collectors/cuda/clocks.h"
 #include "collectors/cuda/correlation.h"
 #include "collectors/cuda/cuda.h"
 #include "collectors/cuda/cupti_library.h"
@@ -13,7 +14,7 @@
 #include <string.h>
 
 /* Above the ids of any known release, so that calls added by later ones are found by name. */
-enum { CALLBACK_IDS = 2048, FLUSH_PERIOD_NS = 1000000000 };
+enum { CALLBACK_IDS = 2048, FLUSH_PERIOD_NS = 1000000000, TICKS_BETWEEN_LOOKS = 1 << 22 };
 
 /* Those from KERNEL_LAUNCH on are frames. */
 enum role { IGNORED, TEARDOWN, BEGIN_CAPTURE, END_CAPTURE, KERNEL_LAUNCH, OTHER_LAUNCH, TRANSFER, WAIT, ALLOCATION };
@@ -61,11 +62,11 @@ struct call {
     CUresult result;
     bool was_captured, has_counters;
     libprof_position position;
-    uint64_t duration_ns;
+    uint64_t end_ticks;
 };
 
 static CUpti_SubscriberHandle subscriber;
-static uint64_t next_flush_ns;
+static uint64_t next_flush_ns, next_look_ticks;
 static unsigned open_captures;
 static __thread bool made_graph_node, is_in_own_work;
 
@@ -99,9 +100,12 @@ static void flush(struct call *unused)
 }
 
 /* Keeps the capture close to the truth, in case the process is killed. */
-static void flush_if_due(uint64_t now_ns)
+static void flush_if_due(uint64_t now_ticks)
 {
-    uint64_t due = __atomic_load_n(&next_flush_ns, __ATOMIC_RELAXED);
+    if (now_ticks < __atomic_load_n(&next_look_ticks, __ATOMIC_RELAXED))
+        return;
+    __atomic_store_n(&next_look_ticks, now_ticks + TICKS_BETWEEN_LOOKS, __ATOMIC_RELAXED);
+    uint64_t due = __atomic_load_n(&next_flush_ns, __ATOMIC_RELAXED), now_ns = timer_monotonic_ns();
     if (now_ns >= due && __atomic_compare_exchange_n(&next_flush_ns, &due, now_ns + FLUSH_PERIOD_NS, false,
                                                      __ATOMIC_RELAXED, __ATOMIC_RELAXED))
         isolate(flush, NULL);
@@ -133,8 +137,10 @@ static void note_outcome(struct call *call)
     char arguments[32] = "{\"captured\":true}";
     if (call->result != CUDA_SUCCESS)
         snprintf(arguments, sizeof arguments, "{\"error\":%d}", (int)call->result);
+    struct clocks clocks = clocks_read();
+    int64_t ns = clocks_length_ns(&clocks, *call->data->correlationData, call->end_ticks);
     cuda_services->deliver(NULL, 0, cuda_services->facet(calls[call->id].site, LIBPROF_FACET_GROUP, arguments),
-                           &(struct libprof_work){.duration_ns = call->duration_ns});
+                           &(struct libprof_work){.duration_ns = ns > 0 ? (uint64_t)ns : 0});
 }
 
 static void on_entry(CUpti_CallbackId id, const CUpti_CallbackData *data)
@@ -154,11 +160,11 @@ static void on_entry(CUpti_CallbackId id, const CUpti_CallbackData *data)
         isolate(track_memory, &call);
     if (role < KERNEL_LAUNCH)
         return;
-    uint64_t now_ns = *data->correlationData = timer_monotonic_ns();
+    uint64_t now = *data->correlationData = timer_ticks();
     unsigned flags =
         (role <= OTHER_LAUNCH ? CORRELATION_AWAITS_RECORD : 0) | (call.has_counters ? CORRELATION_HAS_COUNTERS : 0);
     if (role <= TRANSFER)
-        correlation_begin(data->correlationId, call.position, flags, now_ns);
+        correlation_begin(data->correlationId, call.position, flags, now);
 }
 
 static bool ends_capture(enum role role, CUresult result)
@@ -179,13 +185,12 @@ static void on_return(CUpti_CallbackId id, const CUpti_CallbackData *data)
             __atomic_fetch_sub(&open_captures, 1, __ATOMIC_SEQ_CST);
         return;
     }
-    uint64_t now_ns = timer_monotonic_ns();
-    call.duration_ns = now_ns - *data->correlationData;
+    call.end_ticks = timer_ticks();
     /* The node tells more surely than the stream would, since a capture spreads to streams that wait for it. */
     call.was_captured = made_graph_node && __atomic_load_n(&open_captures, __ATOMIC_RELAXED) > 0;
     bool has_run = call.result == CUDA_SUCCESS && !call.was_captured;
     if (role <= TRANSFER)
-        correlation_end(data->correlationId, now_ns);
+        correlation_end(data->correlationId, call.end_ticks);
     cuda_services->close_frame(role <= TRANSFER && has_run ? data->correlationId : 0);
     if (role <= OTHER_LAUNCH)
         cuda_count(has_run ? CUDA_LAUNCHES : call.result ? CUDA_FAILED_LAUNCHES : CUDA_CAPTURED_LAUNCHES, 1);
@@ -195,7 +200,7 @@ static void on_return(CUpti_CallbackId id, const CUpti_CallbackData *data)
         isolate(note_outcome, &call);
     else if (role == ALLOCATION)
         isolate(track_memory, &call);
-    flush_if_due(now_ns);
+    flush_if_due(call.end_ticks);
 }
 
 static void give_up(void *message)

@@ -10,7 +10,7 @@ enum { SETS = 65521, WAYS = 4, FLAG_SHIFT = 30 };
 
 static struct entry {
     uint64_t word; /* the id, the flags and the position, so that a reader never sees half of them */
-    uint64_t start_ns, end_ns;
+    uint64_t start_ticks, end_ticks;
 } (*sets)[WAYS];
 
 bool correlation_init(void)
@@ -24,7 +24,7 @@ static uint32_t id_in(uint64_t word)
     return (uint32_t)(word >> 32);
 }
 
-void correlation_begin(uint32_t id, libprof_position cause, unsigned flags, uint64_t start_ns)
+void correlation_begin(uint32_t id, libprof_position cause, unsigned flags, uint64_t start_ticks)
 {
     struct entry *set = sets[id % SETS], *oldest = set;
     uint32_t greatest_age = 0;
@@ -37,8 +37,8 @@ void correlation_begin(uint32_t id, libprof_position cause, unsigned flags, uint
         }
     }
     STORE(&oldest->word, 0);
-    STORE(&oldest->start_ns, start_ns);
-    STORE(&oldest->end_ns, 0);
+    STORE(&oldest->start_ticks, start_ticks);
+    STORE(&oldest->end_ticks, 0);
     STORE(&oldest->word, (uint64_t)id << 32 | (uint64_t)flags << FLAG_SHIFT | cause);
 }
 
@@ -52,12 +52,12 @@ static struct entry *entry_of(uint32_t id, uint64_t *word)
     return NULL;
 }
 
-void correlation_end(uint32_t id, uint64_t end_ns)
+void correlation_end(uint32_t id, uint64_t end_ticks)
 {
     uint64_t word;
     struct entry *entry = entry_of(id, &word);
     if (entry)
-        STORE(&entry->end_ns, end_ns);
+        STORE(&entry->end_ticks, end_ticks);
 }
 
 /* Only the first record of a launch finds CORRELATION_AWAITS_RECORD. */
@@ -68,7 +68,7 @@ bool correlation_find(uint32_t id, struct correlated_call *call)
     struct entry *entry = entry_of(id, &word);
     if (!entry)
         return false;
-    *call = (struct correlated_call){.start_ns = LOAD(&entry->start_ns), .end_ns = LOAD(&entry->end_ns)};
+    *call = (struct correlated_call){.start_ticks = LOAD(&entry->start_ticks), .end_ticks = LOAD(&entry->end_ticks)};
     if (word & awaits)
         __atomic_compare_exchange_n(&entry->word, &word, word & ~awaits, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
     else

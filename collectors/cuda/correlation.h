@@ -12,15 +12,15 @@ enum correlation_flag {
 struct correlated_call {
     libprof_position cause;
     unsigned flags;
-    uint64_t start_ns, end_ns; /* CLOCK_MONOTONIC; the end is zero until the call has returned */
+    uint64_t start_ticks, end_ticks; /* the end is zero until the call has returned */
 };
 
 /* Isolated. False without memory. */
 bool correlation_init(void);
 
 /* On entry, because a record can arrive before its call returns. */
-void correlation_begin(uint32_t id, libprof_position cause, unsigned flags, uint64_t start_ns);
-void correlation_end(uint32_t id, uint64_t end_ns);
+void correlation_begin(uint32_t id, libprof_position cause, unsigned flags, uint64_t start_ticks);
+void correlation_end(uint32_t id, uint64_t end_ticks);
 
 /* An entry outlasts its first record, because all the kernels of a graph share one id. It gives way only to newer
  * calls, of which there is room for about 262,000. */

@@ -48,7 +48,7 @@ enum state { NOT_INJECTED, STARTING, RUNNING, OVER };
 const struct libprof_services *cuda_services;
 static enum state state;
 static pid_t injected_pid;
-static bool is_forked, is_finishing;
+static bool is_forked, is_finishing, has_given_up;
 bool cuda_is_inherited;
 static uint64_t counts[CUDA_COUNTS], published[CUDA_COUNTS];
 
@@ -84,9 +84,15 @@ static void turn_off(const char *reason)
     cuda_services->keep_report();
 }
 
+bool cuda_has_given_up(void)
+{
+    return __atomic_load_n(&has_given_up, __ATOMIC_ACQUIRE);
+}
+
 void cuda_give_up(const char *message)
 {
     char reason[512];
+    __atomic_store_n(&has_given_up, true, __ATOMIC_RELEASE);
     snprintf(reason, sizeof reason, "CUPTI shut down after a fatal error (%.400s), so later work is missing", message);
     if (change_state(RUNNING, OVER) || change_state(STARTING, OVER)) {
         publish_counts();

@@ -37,6 +37,7 @@ void cuda_flush(void);
 
 /* CUPTI has shut itself down, and any further call would start it again. */
 void cuda_give_up(const char *message);
+bool cuda_has_given_up(void);
 bool cuda_is_running(void);
 
 #endif

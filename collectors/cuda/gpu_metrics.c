@@ -83,44 +83,79 @@ static const char *check_support(uint32_t device)
     return "CUPTI cannot read counters on this GPU, or in its mode (SLI, confidential computing, WSL)";
 }
 
-static const char *open_host(struct gpu_metrics *metrics, uint32_t device, CUcontext context, const char **chip)
+struct chip {
+    const char *name;
+    uint8_t *availability;
+};
+
+static const char *find_chip(struct chip *chip, uint32_t device, CUcontext context)
 {
     PARAMETERS(Device_GetChipName, named, .deviceIndex = device);
     CALL_OR_RETURN(DeviceGetChipName, named);
-    *chip = named.pChipName;
+    chip->name = named.pChipName;
     PARAMETERS(Profiler_GetCounterAvailability, available, .ctx = context);
     CALL_OR_RETURN(ProfilerGetCounterAvailability, available);
-    size_t size = available.counterAvailabilityImageSize;
-    if (size && !(available.pCounterAvailabilityImage = cuda_services->allocate(size)))
+    chip->availability = available.pCounterAvailabilityImage =
+        cuda_services->allocate(available.counterAvailabilityImageSize);
+    if (!chip->availability)
         return "out of memory";
-    if (size)
-        CALL_OR_RETURN(ProfilerGetCounterAvailability, available);
-    PARAMETERS(Profiler_Host_Initialize, host, .profilerType = CUPTI_PROFILER_TYPE_RANGE_PROFILER, .pChipName = *chip,
-               .pCounterAvailabilityImage = available.pCounterAvailabilityImage);
-    CALL_OR_RETURN(ProfilerHostInitialize, host);
-    metrics->host = host.pHostObject;
+    CALL_OR_RETURN(ProfilerGetCounterAvailability, available);
     return NULL;
 }
 
-/* One at a time, since CUPTI does not say which name of several it refuses. */
-static const char *add_names(struct gpu_metrics *metrics, const char *chip)
+static void close_host(CUpti_Profiler_Host_Object *host)
 {
-    for (size_t place = 0; place < wanted_count; place++) {
-        PARAMETERS(Profiler_Host_ConfigAddMetrics, one, .pHostObject = metrics->host, .ppMetricNames = &wanted[place],
-                   .numMetrics = 1);
-        if (profiler_api.ProfilerHostConfigAddMetrics(&one) == CUPTI_SUCCESS) {
+    PARAMETERS(Profiler_Host_Deinitialize, closed, .pHostObject = host);
+    if (host)
+        profiler_api.ProfilerHostDeinitialize(&closed);
+}
+
+/* Leaves `host` NULL if CUPTI refuses one of the names. Each list gets an object of its own: every further list that is
+ * added to one takes a further pass, and a refusal spoils it. */
+static const char *open_host(const struct chip *chip, const char **names, size_t count,
+                             CUpti_Profiler_Host_Object **host)
+{
+    PARAMETERS(Profiler_Host_Initialize, opened, .profilerType = CUPTI_PROFILER_TYPE_RANGE_PROFILER,
+               .pChipName = chip->name, .pCounterAvailabilityImage = chip->availability);
+    CALL_OR_RETURN(ProfilerHostInitialize, opened);
+    PARAMETERS(Profiler_Host_ConfigAddMetrics, added, .pHostObject = opened.pHostObject, .ppMetricNames = names,
+               .numMetrics = count);
+    *host = profiler_api.ProfilerHostConfigAddMetrics(&added) == CUPTI_SUCCESS ? opened.pHostObject : NULL;
+    if (!*host)
+        close_host(opened.pHostObject);
+    return NULL;
+}
+
+static void leave_out(const struct chip *chip, const char *name)
+{
+    char reason[256];
+    snprintf(reason, sizeof reason, "%.40s has no such metric%s; ncu --query-metrics lists them", chip->name,
+             strchr(name, '.') ? "" : " (a name needs a suffix, such as .sum)");
+    cuda_services->set_detail(&gpu_counters_collector, name, reason);
+    cuda_services->warn("the GPU counter %s is left out: %s", name, reason);
+}
+
+/* CUPTI does not say which name of several it refuses. */
+static const char *choose_names(struct gpu_metrics *metrics, const struct chip *chip)
+{
+    const char *failure = open_host(chip, wanted, wanted_count, &metrics->host);
+    for (size_t place = 0; place < wanted_count && !failure; place++) {
+        CUpti_Profiler_Host_Object *alone = NULL;
+        if (!metrics->host)
+            failure = open_host(chip, &wanted[place], 1, &alone);
+        if (metrics->host || alone) {
             metrics->names[metrics->count] = wanted[place];
             metrics->places[metrics->count++] = place;
-            continue;
+        } else if (!failure) {
+            leave_out(chip, wanted[place]);
         }
-        char reason[256];
-        snprintf(reason, sizeof reason, "%.40s has no such metric%s; ncu --query-metrics lists them", chip,
-                 strchr(wanted[place], '.') ? "" : " (a name needs a suffix, such as .sum)");
-        cuda_services->set_detail(&gpu_counters_collector, wanted[place], reason);
-        cuda_services->warn("the GPU counter %s is left out: %s", wanted[place], reason);
+        close_host(alone);
     }
-    bool has_duration = metrics->count > 0 && metrics->places[0] == GPU_METRICS_DURATION;
-    return has_duration && (metrics->count > 1 || wanted_count == 1) ? NULL : "none of its counters can be had";
+    if (failure || metrics->host)
+        return failure;
+    if (metrics->count > 1 && metrics->places[0] == GPU_METRICS_DURATION)
+        failure = open_host(chip, metrics->names, metrics->count, &metrics->host);
+    return failure || metrics->host ? failure : "none of its counters can be had";
 }
 
 static const char *make_configuration(struct gpu_metrics *metrics)
@@ -154,9 +189,10 @@ const char *gpu_metrics_for(uint32_t device, CUcontext context, struct gpu_metri
     *metrics = &of_devices[device];
     if ((*metrics)->configuration)
         return NULL;
-    const char *chip = "", *failure = check_support(device) ?: open_host(*metrics, device, context, &chip);
+    struct chip chip = {"", NULL};
+    const char *failure = check_support(device) ?: find_chip(&chip, device, context);
     if (failure)
         return failure;
-    cuda_services->set_detail(&gpu_counters_collector, "chip", chip);
-    return add_names(*metrics, chip) ?: make_configuration(*metrics);
+    cuda_services->set_detail(&gpu_counters_collector, "chip", chip.name);
+    return choose_names(*metrics, &chip) ?: make_configuration(*metrics);
 }

@@ -14,6 +14,7 @@
     X(ProfilerDeviceSupported) \
     X(ProfilerGetCounterAvailability) \
     X(ProfilerHostInitialize) \
+    X(ProfilerHostDeinitialize) \
     X(ProfilerHostConfigAddMetrics) \
     X(ProfilerHostGetConfigImageSize) \
     X(ProfilerHostGetConfigImage) \

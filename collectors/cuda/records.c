@@ -1,18 +1,15 @@
 #include "collectors/cuda/records.h"
 
 #include "collectors/cuda/busy_time.h"
+#include "collectors/cuda/clocks.h"
 #include "collectors/cuda/correlation.h"
 #include "collectors/cuda/cuda.h"
 #include "collectors/cuda/cupti_library.h"
 #include "collectors/cuda/work_sites.h"
-#include "collectors/timer.h"
 
 #include <pthread.h>
 
 enum { BATCH = 256 };
-
-/* How far outside the run a time may lie before it is taken for garbage. */
-#define TOLERANCE_NS (3600ULL * 1000000000)
 
 /* The fields that every kind of record has, though not at the same offsets. */
 struct work {
@@ -32,40 +29,14 @@ struct work {
     COMMON_FIELDS(record), .kind = LIBPROF_KIND_COPY, .bytes = (record)->bytes, \
                            .shape.is_async = (record)->flags & CUPTI_ACTIVITY_FLAG_MEMCPY_ASYNC
 
-/* What is known of CUPTI's clock while one buffer is read. CUPTI is not given ours, because releases from 12.6 to 13.0
- * then get kernels' times wrong. */
-struct cupti_clock {
-    uint64_t ahead_ns; /* of CLOCK_MONOTONIC, modulo 2^64 */
-    uint64_t earliest, latest;
-};
-
 /* Guards the caches and the busy time. Never held across a call of CUPTI's, which has locks of its own. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static uint64_t begun_ns, launches_seen;
+static uint64_t launches_seen;
 static bool has_counted_kernels;
 
 const char *records_init(void)
 {
-    uint64_t now;
-    begun_ns = timer_monotonic_ns();
-    return work_sites_init() ? cupti_library_check("cuptiGetTimestamp", cupti.GetTimestamp(&now)) : "out of memory";
-}
-
-/* The tightest of a few tries, since the thread may be preempted between the two clocks. */
-static struct cupti_clock read_clock(void)
-{
-    struct cupti_clock clock = {.latest = UINT64_MAX};
-    uint64_t least_gap = UINT64_MAX;
-    for (int attempt = 0; attempt < 3; attempt++) {
-        uint64_t before = timer_monotonic_ns(), now = 0;
-        bool is_read = cupti.GetTimestamp(&now) == CUPTI_SUCCESS;
-        uint64_t gap = timer_monotonic_ns() - before, age = before - begun_ns + TOLERANCE_NS;
-        if (is_read && gap < least_gap) {
-            least_gap = gap;
-            clock = (struct cupti_clock){now - before - gap / 2, now > age ? now - age : 0, now + TOLERANCE_NS};
-        }
-    }
-    return clock;
+    return work_sites_init() ? clocks_init() : "out of memory";
 }
 
 static const char *copy_name(uint8_t kind)
@@ -111,13 +82,12 @@ static bool decode(const CUpti_Activity *record, struct work *work)
     }
 }
 
-static void deliver_span(const struct libprof_site *facet, uint64_t from_ns, uint64_t to_ns)
+static void deliver_length(const struct libprof_site *facet, int64_t ns)
 {
-    cuda_services->deliver(NULL, 0, facet,
-                           &(struct libprof_work){.duration_ns = to_ns > from_ns ? to_ns - from_ns : 0});
+    cuda_services->deliver(NULL, 0, facet, &(struct libprof_work){.duration_ns = ns > 0 ? (uint64_t)ns : 0});
 }
 
-static void deliver(const struct work *work, const struct cupti_clock *clock)
+static void deliver(const struct work *work, const struct clocks *clocks)
 {
     struct correlated_call call;
     if (!correlation_find(work->correlation, &call)) {
@@ -127,7 +97,7 @@ static void deliver(const struct work *work, const struct cupti_clock *clock)
     launches_seen += call.flags & CORRELATION_AWAITS_RECORD;
     bool has_counters = call.flags & CORRELATION_HAS_COUNTERS;
     bool is_timed =
-        !has_counters && work->start > clock->earliest && work->start <= work->end && work->end <= clock->latest;
+        !has_counters && work->start > clocks->earliest && work->start <= work->end && work->end <= clocks->latest;
     has_counted_kernels |= has_counters;
     if (!is_timed && !has_counters)
         cuda_count(CUDA_UNTIMED_RECORDS, 1);
@@ -136,22 +106,22 @@ static void deliver(const struct work *work, const struct cupti_clock *clock)
 
     struct work_sites sites = work_sites_find(work->kind, work->name, work->device, &work->shape);
     struct libprof_work done = {.duration_ns = is_timed ? work->end - work->start : LIBPROF_UNTIMED,
-                                .start_ns = work->start - clock->ahead_ns,
+                                .start_ns = work->start - clocks->cupti_ahead_ns,
                                 .bytes = work->bytes,
                                 .correlation = work->correlation,
                                 .stream = work->shape.stream};
     cuda_services->deliver(NULL, call.cause, sites.row, &done);
     cuda_services->deliver(NULL, 0, sites.group, &done);
     /* One call launches all of a graph, so its time is no single kernel's. */
-    if (call.end_ns && !work->graph && !has_counters)
-        deliver_span(sites.api, call.start_ns, call.end_ns);
-    if (call.start_ns && is_timed)
-        deliver_span(sites.queue, call.end_ns ? call.end_ns : done.start_ns, done.start_ns);
+    if (call.end_ticks && !work->graph && !has_counters)
+        deliver_length(sites.api, clocks_length_ns(clocks, call.start_ticks, call.end_ticks));
+    if (call.end_ticks && is_timed)
+        deliver_length(sites.queue, (int64_t)(done.start_ns - clocks_ns_at(clocks, call.end_ticks)));
 }
 
 bool records_read(uint8_t *buffer, size_t size)
 {
-    struct cupti_clock clock = read_clock();
+    struct clocks clocks = clocks_read();
     CUpti_Activity *record = NULL;
     CUptiResult result = size ? CUPTI_SUCCESS : CUPTI_ERROR_MAX_LIMIT_REACHED;
     while (result == CUPTI_SUCCESS) {
@@ -161,7 +131,7 @@ bool records_read(uint8_t *buffer, size_t size)
             count += decode(record, &batch[count]);
         pthread_mutex_lock(&lock);
         for (size_t i = 0; i < count; i++)
-            deliver(&batch[i], &clock);
+            deliver(&batch[i], &clocks);
         pthread_mutex_unlock(&lock);
         cuda_count(CUDA_RECORDS, count);
     }

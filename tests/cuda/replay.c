@@ -5,6 +5,7 @@
  *   push NAME, pop                          an NVTX range
  *   function, thread, fork, repeat COUNT    each runs the lines up to its `end`, and waits for them
  *   background                              the same on a thread that is not waited for
+ *   peak                                    prints the peak resident memory, in KiB
  *   load PATH, sleep MILLISECONDS, kill */
 #include "tests/cuda/replay.h"
 
@@ -18,6 +19,18 @@
 #include <unistd.h>
 
 static const struct line *play(const struct line *line);
+
+static void print_peak_memory(void)
+{
+    char row[256];
+    FILE *status = fopen("/proc/self/status", "r");
+    standin_require(status, "the process's status cannot be read");
+    while (fgets(row, sizeof row, status)) {
+        if (strncmp(row, "VmHWM:", 6) == 0)
+            printf("%ld\n", strtol(row + 6, NULL, 10));
+    }
+    fclose(status);
+}
 
 static void inject(void)
 {
@@ -82,6 +95,8 @@ static const struct line *play(const struct line *line)
             standin_require(dlopen(line->words[1], RTLD_NOW), "the library cannot be loaded");
         else if (is(line, "sleep"))
             usleep((useconds_t)line->numbers[1] * 1000);
+        else if (is(line, "peak"))
+            print_peak_memory();
         else if (is(line, "kill"))
             raise(SIGKILL);
         else

@@ -1,6 +1,7 @@
 #include "tests/cuda/standin.h"
 
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdlib.h>
 
 enum { MAX_THREADS = 1024, DECLINING_WORKS_SINCE = 27 };
@@ -98,9 +99,8 @@ void standin_drop_records(size_t count)
 }
 
 /* Names last only as long as the callback, and their addresses are reused. */
-static void *hand_back(void *context)
+static void hand_back(struct buffer *buffer)
 {
-    struct buffer *buffer = context;
     char **names = calloc(buffer->used / sizeof(CUpti_ActivityKernel10) + 1, sizeof *names), **name = names;
     for (uint8_t *record = buffer->data; record < buffer->data + buffer->used;
          record += standin_record_size(((CUpti_Activity *)record)->kind)) {
@@ -116,14 +116,30 @@ static void *hand_back(void *context)
     }
     free(names);
     *buffer = (struct buffer){0};
-    return NULL;
+}
+
+static struct buffer *handed;
+static sem_t has_work, is_done;
+
+static void *work(void *unused)
+{
+    while (sem_wait(&has_work) == 0) {
+        hand_back(handed);
+        sem_post(&is_done);
+    }
+    return unused;
 }
 
 static void hand_back_on_worker(struct buffer *buffer)
 {
     pthread_t worker;
-    standin_require(pthread_create(&worker, NULL, hand_back, buffer) == 0, "the worker cannot start");
-    pthread_join(worker, NULL);
+    if (!handed)
+        standin_require(sem_init(&has_work, 0, 0) == 0 && sem_init(&is_done, 0, 0) == 0 &&
+                            pthread_create(&worker, NULL, work, NULL) == 0,
+                        "the worker cannot start");
+    handed = buffer;
+    sem_post(&has_work);
+    sem_wait(&is_done);
 }
 
 static void borrow(struct buffer *buffer)

@@ -103,11 +103,18 @@ FUNCTION(ProfilerHostInitialize, Profiler_Host_Initialize)
     return CUPTI_SUCCESS;
 }
 
+FUNCTION(ProfilerHostDeinitialize, Profiler_Host_Deinitialize)
+{
+    ENTER(Profiler_Host_Deinitialize);
+    ASK_REAL(ProfilerHostDeinitialize);
+    return CUPTI_SUCCESS;
+}
+
 FUNCTION(ProfilerHostConfigAddMetrics, Profiler_Host_ConfigAddMetrics)
 {
     ENTER(Profiler_Host_ConfigAddMetrics);
     ASK_REAL(ProfilerHostConfigAddMetrics);
-    return strstr(given->ppMetricNames[0], "__") ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
+    return CUPTI_SUCCESS;
 }
 
 FUNCTION(ProfilerHostGetConfigImageSize, Profiler_Host_GetConfigImageSize)
