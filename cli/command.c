@@ -1,10 +1,12 @@
 #include "cli/command.h"
 
-#include "preload/settings.h"
+#include "preload/list_syntax.h"
 #include "report/views/terminal.h"
 
+#include <errno.h>
 #include <getopt.h>
 #include <stdarg.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { MAX_OPTIONS = 64 };
@@ -36,4 +38,43 @@ int command_refuse_option(int result, char **argv, const struct option *options)
                     settings_nearest(word, names));
     }
     return STATUS_REFUSED;
+}
+
+int command_choose(const char *typed, const char *const *words, const char *noun)
+{
+    char *word = list_trimmed(typed, strlen(typed)), choices[1024] = "";
+    int index = 0;
+    for (; words[index] && !(word && strcasecmp(word, words[index]) == 0); index++) {
+        size_t used = strlen(choices);
+        snprintf(choices + used, sizeof choices - used, "%s%s", index ? ", " : "", words[index]);
+    }
+    memory_free(word);
+    if (words[index])
+        return index;
+    command_say("'%s' is not a %s; did you mean '%s'? The choices are: %s", typed, noun, settings_nearest(typed, words),
+                choices);
+    return -1;
+}
+
+bool command_parse_percent(const char *option, const char *typed, double most, double *percent)
+{
+    char *word = list_trimmed(typed, strlen(typed)), *end = NULL;
+    *percent = word ? strtod(word, &end) : 0;
+    const char *rest = end ? end + strspn(end, " ") : "";
+    bool is_valid = end != word && (!*rest || strcmp(rest, "%") == 0) && *percent >= 0 && *percent <= most;
+    if (!is_valid)
+        command_say("%s needs a percentage from 0 to %.0f, such as 10 or 2.5, not '%s'", option, most, typed);
+    memory_free(word);
+    return is_valid;
+}
+
+bool command_finish_output(int error)
+{
+    if (!error && (fflush(stdout) != 0 || ferror(stdout)))
+        error = errno ? -errno : -EIO;
+    if (!error && memory_failures())
+        error = -ENOMEM;
+    if (error)
+        command_say("cannot write the output: %s", strerror(-error));
+    return !error;
 }

@@ -4,6 +4,7 @@
 #include "report/capture_read.h"
 #include "report/format_json.h"
 #include "report/sys.h"
+#include "report/views/tvm.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -81,6 +82,8 @@ int inputs_read(struct profile *profile, const char *path, char error[PROFILE_ER
         snprintf(error, PROFILE_ERROR_SIZE, "%s", strerror(-result));
     else if (is_capture(&contents))
         result = read_capture(profile, &contents, inputs_is_live(fd), error);
+    else if (tvm_is_report(contents.data, contents.size))
+        result = tvm_read(profile, contents.data, contents.size, error);
     else
         result = report_read_json(profile, contents.data, contents.size, error);
     free(contents.data);
@@ -89,25 +92,26 @@ int inputs_read(struct profile *profile, const char *path, char error[PROFILE_ER
     return result;
 }
 
-static unsigned leave_out(struct merge *merge, const char *path, const char *cause)
+static unsigned leave_out(const struct inputs_sink *sink, const char *path, const char *cause)
 {
     char *warning = memory_format("%s is left out: %s", path, cause);
     command_say("%s: %s", path, cause);
-    profile_warn(&merge->sum, warning);
+    if (sink->warned)
+        profile_warn(sink->warned, warning);
     memory_free(warning);
     return 1;
 }
 
-static unsigned merge_file(struct merge *merge, const char *path)
+static unsigned visit_file(const struct inputs_sink *sink, const char *path)
 {
     struct profile profile;
     char error[PROFILE_ERROR_SIZE];
     unsigned failed = 0;
     profile_init(&profile);
     if (inputs_read(&profile, path, error) != 0)
-        failed = leave_out(merge, path, error);
-    else if (merge_add(merge, &profile) == MERGE_OVERLAPS)
-        failed = leave_out(merge, path, "it merges processes of which some are in an earlier input; name it first");
+        failed = leave_out(sink, path, error);
+    else if (sink->add(sink->context, &profile) == MERGE_OVERLAPS)
+        failed = leave_out(sink, path, "it merges processes of which some are in an earlier input; name it first");
     profile_free(&profile);
     return failed;
 }
@@ -129,23 +133,33 @@ static int compare_entries(const struct dirent **a, const struct dirent **b)
     return has_suffix(*a, CAPTURE_SUFFIX) - has_suffix(*b, CAPTURE_SUFFIX) ?: versionsort(a, b);
 }
 
-unsigned inputs_merge(struct merge *merge, const char *path)
+unsigned inputs_visit(const struct inputs_sink *sink, const char *path)
 {
     struct dirent **entries;
     int count = strcmp(path, "-") == 0 ? -1 : scandir(path, &entries, is_input, compare_entries);
     if (count < 0)
-        return merge_file(merge, path);
-    unsigned failed = count ? 0 : leave_out(merge, path, "the folder holds no .json report and no .capture file");
+        return visit_file(sink, path);
+    unsigned failed = count ? 0 : leave_out(sink, path, "the folder holds no .json report and no .capture file");
     for (int i = 0; i < count; i++) {
         char *file = memory_format("%s%s%s", path, path[strlen(path) - 1] == '/' ? "" : "/", entries[i]->d_name);
         struct stat status;
         if (file && stat(file, &status) == 0 && !S_ISREG(status.st_mode))
-            failed += leave_out(merge, file, "not a regular file");
+            failed += leave_out(sink, file, "not a regular file");
         else if (file)
-            failed += merge_file(merge, file);
+            failed += visit_file(sink, file);
         memory_free(file);
         free(entries[i]);
     }
     free(entries);
     return failed;
+}
+
+static enum merge_result add_to_merge(void *merge, const struct profile *profile)
+{
+    return merge_add(merge, profile);
+}
+
+unsigned inputs_merge(struct merge *merge, const char *path)
+{
+    return inputs_visit(&(struct inputs_sink){add_to_merge, merge, &merge->sum}, path);
 }

@@ -4,12 +4,21 @@
 
 #include "report/merge.h"
 
-/* Fills an empty profile from a report or a capture; "-" is standard input. Returns 0, or a negative errno with the
- * cause in `error`. */
+/* Fills an empty profile from a report, a capture or a report of TVM; "-" is standard input. Returns 0, or a negative
+ * errno with the cause in `error`. */
 int inputs_read(struct profile *profile, const char *path, char error[PROFILE_ERROR_SIZE]);
 
-/* Adds a file, or each report and capture in a folder. Names every file that it must leave out, on standard error and
- * in the sum's warnings, and returns how many there were. */
+struct inputs_sink {
+    enum merge_result (*add)(void *context, const struct profile *profile);
+    void *context;
+    struct profile *warned; /* gets a warning for each file that is left out; may be NULL */
+};
+
+/* Gives the sink a file, or each report and capture in a folder. Names every file that it must leave out on standard
+ * error, and returns how many there were. */
+unsigned inputs_visit(const struct inputs_sink *sink, const char *path);
+
+/* The same, into a sum. */
 unsigned inputs_merge(struct merge *merge, const char *path);
 
 /* Whether the process that writes the capture open as `fd` is still running. */

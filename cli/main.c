@@ -10,7 +10,8 @@ static const struct {
     int (*run)(int argc, char **argv);
 } commands[] = {
     {"run", "run a program under libprof, and show where its time went", run_main},
-    {"report", "show or merge reports and left-over captures", report_main},
+    {"report", "show, merge or export reports and left-over captures", report_main},
+    {"diff", "compare two sets of runs, and fail on a regression", diff_main},
     {"list", "list the functions of a program or library that can be wrapped", list_main},
 };
 

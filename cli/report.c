@@ -1,80 +1,66 @@
 #include "cli/command.h"
 #include "cli/inputs.h"
-#include "preload/list_syntax.h"
-#include "report/views/formats.h"
+#include "cli/report_options.h"
+#include "report/format_json.h"
+#include "report/text.h"
 
 #include <errno.h>
 #include <getopt.h>
-#include <string.h>
 
-enum { MAX_FORMATS = 16 };
-
-static void print_usage(void)
+static void say_what_the_format_cannot(const struct format *format, const struct profile *profile)
 {
-    fputs("usage: libprof report [--format FORMAT] PATH...\n\n"
-          "Merges reports, left-over captures and folders of either, and writes to standard output.\n"
-          "A PATH of - is standard input.\n\n"
-          "  --format FORMAT  one of:",
-          stdout);
-    for (const struct format *format = formats; format->name; format++)
-        printf(" %s%s", format->name, format == formats ? " (the default)," : format[1].name ? "," : "\n");
-    puts("\nExit status: 0, or 1 if some input was left out, or 2 if there is no output.");
+    json_t *warnings = format->traits & FORMAT_SHOWS_WARNINGS ? NULL : report_warnings(profile);
+    for (size_t i = 0; i < json_array_size(warnings); i++)
+        command_say("%s", json_string_value(json_array_get(warnings, i)) ?: "");
+    json_decref(warnings);
+
+    size_t detached = 0;
+    for (size_t i = 0; i < profile->rows.count; i++)
+        detached += profile->rows.items[i].detached_ns > 0;
+    if (detached && !(format->traits & (FORMAT_SHOWS_ROWS | FORMAT_SHOWS_WARNINGS)))
+        command_say("ranges that do not nest, and so are in no stack: %s", text_count(detached).text);
+
+    char *omission = format->omission ? format->omission(profile) : NULL;
+    if (omission)
+        command_say("%s", omission);
+    memory_free(omission);
 }
 
-static const struct format *find_format(const char *typed)
+static bool write_output(struct report_options *options, struct profile *profile)
 {
-    const char *names[MAX_FORMATS + 1] = {NULL};
-    const struct format *found = NULL;
-    char *word = list_trimmed(typed, strlen(typed));
-    for (size_t i = 0; formats[i].name && i < MAX_FORMATS; i++) {
-        names[i] = formats[i].name;
-        if (word && strcasecmp(word, names[i]) == 0)
-            found = &formats[i];
-    }
-    if (!found)
-        command_say("'%s' is not a format; did you mean '%s'?", typed, settings_nearest(typed, names));
-    memory_free(word);
-    return found;
-}
-
-static int write_output(const struct format *format, struct profile *profile)
-{
-    struct terminal terminal = terminal_for(stdout);
+    if (!report_options_resolve_order(options, profile))
+        return false;
     profile_name_overloads(profile);
-    int error = memory_failures() ? -ENOMEM : format->write(profile, &terminal);
-    if (!error && (fflush(stdout) != 0 || ferror(stdout)))
-        error = -errno;
-    if (error)
-        command_say("cannot write the output: %s", strerror(-error));
-    return error;
+    int error = selection_apply(&options->selection, profile) ?: memory_failures() ? -ENOMEM : 0;
+    if (error == -ENODATA) {
+        command_say("cannot sort by %s, which the report does not hold for each group", options->selection.order);
+        return false;
+    }
+    struct terminal terminal = terminal_for(stdout);
+    if (!command_finish_output(error ?: options->format->write(profile, &terminal)))
+        return false;
+    say_what_the_format_cannot(options->format, profile);
+    return true;
+}
+
+static int report_on(struct report_options *options, char **paths)
+{
+    struct merge merge;
+    unsigned failed = 0;
+    merge_init(&merge);
+    for (; *paths; paths++)
+        failed += inputs_merge(&merge, *paths);
+    bool is_written = json_array_size(profile_part(&merge.sum, "processes")) > 0 && write_output(options, &merge.sum);
+    merge_free(&merge);
+    return !is_written ? STATUS_REFUSED : failed ? STATUS_PARTIAL : 0;
 }
 
 int report_main(int argc, char **argv)
 {
-    static const struct option options[] = {
-        {"format", required_argument, NULL, 'F'}, {"help", no_argument, NULL, 'h'}, {0}};
-    const struct format *format = formats;
-    for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
-        if (option == 'h') {
-            print_usage();
-            return 0;
-        }
-        if (option != 'F')
-            return command_refuse_option(option, argv, options);
-        if (!(format = find_format(optarg)))
-            return STATUS_REFUSED;
-    }
-    if (optind == argc) {
-        command_say("name a report, a capture or a folder of them, as in: libprof report .");
-        return STATUS_REFUSED;
-    }
-    struct merge merge;
-    unsigned failed = 0;
-    merge_init(&merge);
-    for (int i = optind; i < argc; i++)
-        failed += inputs_merge(&merge, argv[i]);
-    bool is_written =
-        json_array_size(profile_part(&merge.sum, "processes")) > 0 && write_output(format, &merge.sum) == 0;
-    merge_free(&merge);
-    return !is_written ? STATUS_REFUSED : failed ? STATUS_PARTIAL : 0;
+    struct report_options options;
+    int status = report_options_parse(&options, argc, argv);
+    if (status == REPORT_OPTIONS_VALID)
+        status = report_on(&options, argv + optind);
+    report_options_free(&options);
+    return status;
 }

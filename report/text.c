@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 struct short_text text_duration(uint64_t ns)
 {
@@ -43,11 +44,11 @@ static size_t control_length(const unsigned char *text)
     return 0;
 }
 
-size_t text_escape(char *out, size_t size, const char *text)
+size_t text_escape_also(char *out, size_t size, const char *text, const char *signs)
 {
     size_t length = 0, to_escape = 0;
     for (const unsigned char *byte = (const unsigned char *)text; *byte && length + 5 <= size; byte++) {
-        to_escape = to_escape ? to_escape : control_length(byte);
+        to_escape = to_escape ?: control_length(byte) ?: strchr(signs, *byte) != NULL;
         if (to_escape) {
             length += (size_t)snprintf(out + length, 5, "\\x%02x", *byte);
             to_escape--;
@@ -57,4 +58,9 @@ size_t text_escape(char *out, size_t size, const char *text)
     }
     out[length] = '\0';
     return length;
+}
+
+size_t text_escape(char *out, size_t size, const char *text)
+{
+    return text_escape_also(out, size, text, "");
 }

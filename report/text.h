@@ -16,5 +16,7 @@ struct short_text text_count(uint64_t count);
 
 /* Copies `text`, cut to fit, with the characters that a terminal would obey written as \xNN. Returns the length. */
 size_t text_escape(char *out, size_t size, const char *text);
+/* The same, and also for each of the ASCII `signs` that mean something to another reader. */
+size_t text_escape_also(char *out, size_t size, const char *text, const char *signs);
 
 #endif

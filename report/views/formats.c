@@ -7,4 +7,18 @@ static int format_json(const struct profile *profile, const struct terminal *ter
     return report_write_json(profile, fileno(terminal->stream));
 }
 
-const struct format formats[] = {{"table", format_table}, {"tree", format_tree}, {"json", format_json}, {NULL, NULL}};
+const struct format formats[] = {
+    {"table", "a row for each function (the default)", format_table, FORMAT_SHOWS_ROWS | FORMAT_SHOWS_WARNINGS, NULL},
+    {"tree", "the call paths of each thread", format_tree,
+     FORMAT_SHOWS_PATHS | FORMAT_SHOWS_THREADS | FORMAT_SHOWS_WARNINGS, NULL},
+    {"json", "the report itself", format_json,
+     FORMAT_SHOWS_ROWS | FORMAT_SHOWS_PATHS | FORMAT_SHOWS_THREADS | FORMAT_SHOWS_WARNINGS, NULL},
+    {"csv", "the rows, for a spreadsheet", format_csv, FORMAT_SHOWS_ROWS, NULL},
+    {"tvm", "the rows, as a report of Apache TVM's profiler", format_tvm, FORMAT_SHOWS_ROWS, NULL},
+    {"folded", "stacks with host time, for a flame graph", format_folded, FORMAT_SHOWS_PATHS, format_folded_omission},
+    {"folded-gpu", "stacks with the GPU time that they caused", format_folded_gpu, FORMAT_SHOWS_PATHS,
+     format_folded_gpu_omission},
+    {"pprof", "stacks with calls, times and counters, for pprof", format_pprof, FORMAT_SHOWS_PATHS | FORMAT_IS_BINARY,
+     NULL},
+    {0},
+};

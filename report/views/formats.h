@@ -5,10 +5,21 @@
 #include "report/profile.h"
 #include "report/views/terminal.h"
 
+enum format_trait {
+    FORMAT_SHOWS_ROWS = 1 << 0,
+    FORMAT_SHOWS_PATHS = 1 << 1,
+    FORMAT_SHOWS_THREADS = 1 << 2,  /* always, so that there is nothing to group */
+    FORMAT_SHOWS_WARNINGS = 1 << 3, /* otherwise the command prints them */
+    FORMAT_IS_BINARY = 1 << 4,
+};
+
 struct format {
-    const char *name;
+    const char *name, *summary;
     /* Returns 0 or a negative errno. An error of the stream may instead show in ferror(). */
     int (*write)(const struct profile *profile, const struct terminal *terminal);
+    unsigned traits;
+    /* Returns a new sentence on the time in the profile that the format cannot hold, or NULL. May itself be NULL. */
+    char *(*omission)(const struct profile *profile);
 };
 
 /* Ends with a NULL name. The first is the default. */
@@ -16,5 +27,13 @@ extern const struct format formats[];
 
 int format_table(const struct profile *profile, const struct terminal *terminal);
 int format_tree(const struct profile *profile, const struct terminal *terminal);
+int format_csv(const struct profile *profile, const struct terminal *terminal);
+int format_tvm(const struct profile *profile, const struct terminal *terminal);
+int format_folded(const struct profile *profile, const struct terminal *terminal);
+int format_folded_gpu(const struct profile *profile, const struct terminal *terminal);
+int format_pprof(const struct profile *profile, const struct terminal *terminal);
+
+char *format_folded_omission(const struct profile *profile);
+char *format_folded_gpu_omission(const struct profile *profile);
 
 #endif

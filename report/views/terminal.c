@@ -25,12 +25,12 @@ struct terminal terminal_for(FILE *stream)
     };
 }
 
-static char *escaped_copy(const char *text)
+char *terminal_escaped(const char *text, const char *signs)
 {
     size_t size = strlen(text) * 4 + 5;
     char *copy = memory_alloc(size);
     if (copy)
-        text_escape(copy, size, text);
+        text_escape_also(copy, size, text, signs);
     return copy;
 }
 
@@ -44,7 +44,7 @@ void terminal_print(const struct terminal *terminal, enum style style, const cha
     va_end(arguments);
     if (length < 0)
         return;
-    char *safe = escaped_copy(text);
+    char *safe = terminal_escaped(text, "");
     if (safe && terminal->has_colour && style != STYLE_PLAIN)
         fprintf(terminal->stream, "\033[%sm%s\033[0m", codes[style], safe);
     else if (safe)
@@ -105,7 +105,7 @@ void terminal_shorten(char *name, size_t columns)
 
 void terminal_end_with_name(const struct terminal *terminal, size_t used, const char *name, const char *note)
 {
-    char *safe = escaped_copy(name);
+    char *safe = terminal_escaped(name, "");
     if (safe) {
         size_t room = terminal->columns > used + LEAST_NAME_COLUMNS ? terminal->columns - used : LEAST_NAME_COLUMNS;
         if (terminal->columns)

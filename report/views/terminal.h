@@ -17,6 +17,9 @@ enum style { STYLE_PLAIN, STYLE_BOLD, STYLE_DIM, STYLE_WARNING };
 /* Colour only for a terminal, and not under NO_COLOR. The width is the terminal's, or else COLUMNS. */
 struct terminal terminal_for(FILE *stream);
 
+/* Returns a new string with control characters and each of `signs` written as \xNN; NULL without memory. */
+char *terminal_escaped(const char *text, const char *signs);
+
 /* Control characters in the result are escaped, line ends too. */
 void terminal_print(const struct terminal *terminal, enum style style, const char *format, ...)
     __attribute__((format(printf, 3, 4)));

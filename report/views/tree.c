@@ -3,6 +3,7 @@
 #include "report/text.h"
 #include "report/views/formats.h"
 #include "report/views/notes.h"
+#include "report/views/sections.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -13,8 +14,6 @@ enum { DEEPEST_INDENT = 24 };
 struct links {
     size_t first_child, next_sibling;
 };
-
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 static int compare_nodes(const void *left, const void *right)
 {

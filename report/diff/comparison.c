@@ -1,0 +1,195 @@
+#include "report/diff/comparison.h"
+
+#include "report/diff/pairing.h"
+#include "report/views/sections.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* One page fault or interrupt can double a shorter time. */
+enum { LEAST_TIME_NS = 100000, WARNINGS_SHOWN = 3 };
+
+const char *const comparison_verdict_names[VERDICT_COUNT] = {"slower", "faster", "added", "removed",
+                                                             "noise",  "same",   "small"};
+
+typedef ARRAY_OF(struct series *) series_list;
+
+static double larger_median(const struct series *series)
+{
+    return fmax(series->sides[SIDE_BASE].median, series->sides[SIDE_NEW].median);
+}
+
+static bool matters(const struct comparison *comparison, const json_t *device_times, const struct change *change,
+                    enum measure measure)
+{
+    double ns = larger_median(&change->measures[measure]);
+    double device_ns = json_number_value(json_object_get(device_times, change->key.device));
+    return ns >= LEAST_TIME_NS && ns * 100 >= device_ns * comparison->rules.least_share;
+}
+
+static enum verdict judge_series(const struct comparison *comparison, const struct series *series)
+{
+    int direction = series_direction(series, comparison->rules.limit);
+    if (!direction)
+        return VERDICT_SAME;
+    bool is_real = comparison->is_tested ? series->chance <= SERIES_FALSE_ALARM_RATE : series_sides_are_apart(series);
+    return !is_real ? VERDICT_NOISE : direction > 0 ? VERDICT_SLOWER : VERDICT_FASTER;
+}
+
+static enum verdict judge_change(const struct comparison *comparison, const json_t *device_times,
+                                 const struct change *change)
+{
+    if (!change->is_in[SIDE_BASE] || !change->is_in[SIDE_NEW])
+        return change->is_in[SIDE_NEW] ? VERDICT_ADDED : VERDICT_REMOVED;
+    enum verdict verdict = VERDICT_SMALL;
+    for (enum measure measure = MEASURE_SELF; measure <= MEASURE_TOTAL; measure++) {
+        enum verdict own = matters(comparison, device_times, change, measure)
+                               ? judge_series(comparison, &change->measures[measure])
+                               : VERDICT_SMALL;
+        verdict = own < verdict ? own : verdict;
+    }
+    /* Starting a process takes a time so uneven that only the test can vouch for a change in it. */
+    return change->scope == SCOPE_WALL && !comparison->is_tested && verdict < VERDICT_NOISE ? VERDICT_NOISE : verdict;
+}
+
+static void summarise(struct comparison *comparison, json_t *device_times)
+{
+    for (size_t i = 0; i < comparison->changes.count; i++) {
+        struct change *change = &comparison->changes.items[i];
+        for (size_t j = 0; j < MEASURE_FIRST_COUNTER + comparison->metrics.count; j++) {
+            if (change->measures[j].values)
+                series_summarise(&change->measures[j], comparison->runs);
+        }
+        if (change->scope == SCOPE_DEVICE)
+            json_object_set_new(device_times, change->key.device,
+                                json_real(larger_median(&change->measures[MEASURE_SELF])));
+    }
+}
+
+static int test_what_matters(struct comparison *comparison, const json_t *device_times)
+{
+    series_list family = {0};
+    int error = 0;
+    for (size_t i = 0; !error && i < comparison->changes.count; i++) {
+        struct change *change = &comparison->changes.items[i];
+        for (enum measure measure = MEASURE_SELF; measure <= MEASURE_TOTAL; measure++) {
+            if (!change->is_in[SIDE_BASE] || !change->is_in[SIDE_NEW] ||
+                !matters(comparison, device_times, change, measure))
+                continue;
+            if (memory_grow(&family.items, family.count, &family.capacity, sizeof(void *)))
+                family.items[family.count++] = &change->measures[measure];
+            else
+                error = -ENOMEM;
+        }
+    }
+    error = error ?: series_test(family.items, family.count, comparison->runs, comparison->rules.limit);
+    memory_free(family.items);
+    return error;
+}
+
+static double time_moved_ns(const struct change *change)
+{
+    const struct spread *self = change->measures[MEASURE_SELF].sides;
+    return fabs(self[SIDE_NEW].median - self[SIDE_BASE].median);
+}
+
+static int compare_changes(const void *left, const void *right)
+{
+    const struct change *a = left, *b = right;
+    int order = COMPARE(a->scope, b->scope);
+    if (!order && a->scope == SCOPE_ROW)
+        order = COMPARE(a->verdict, b->verdict) ?: COMPARE(time_moved_ns(b), time_moved_ns(a));
+    return order ?: strverscmp(a->key.device, b->key.device) ?: strcmp(comparison_name_of(a), comparison_name_of(b));
+}
+
+static void note(struct comparison *comparison, const char *text)
+{
+    json_array_append_new(comparison->notes, json_string(text));
+}
+
+static void note_side(struct comparison *comparison, const struct runs *runs, const char *name)
+{
+    if (runs->unfinished_processes)
+        json_array_append_new(comparison->notes,
+                              json_sprintf("Processes of the %s side that were killed or are still running: %zu", name,
+                                           runs->unfinished_processes));
+    if (runs->lost_detached_time)
+        json_array_append_new(
+            comparison->notes,
+            json_sprintf("The %s side's ranges outside the tree are left out, because a merged report "
+                         "does not say in which run they were. Compare the unmerged reports.",
+                         name));
+    size_t shown = 0;
+    const char *warning;
+    json_t *value;
+    json_object_foreach(runs->warnings, warning, value) {
+        if (shown++ < WARNINGS_SHOWN)
+            json_array_append_new(comparison->notes, json_sprintf("Warning on the %s side: %s", name, warning));
+    }
+    if (shown > WARNINGS_SHOWN)
+        json_array_append_new(comparison->notes, json_sprintf("More warnings on the %s side, which `libprof report` "
+                                                              "shows: %zu",
+                                                              name, shown - WARNINGS_SHOWN));
+}
+
+static void add_notes(struct comparison *comparison, const struct runs sides[SIDE_COUNT])
+{
+    size_t judged = 0;
+    for (size_t i = 0; i < comparison->changes.count; i++) {
+        const struct change *change = &comparison->changes.items[i];
+        judged += change->scope == SCOPE_ROW && change->is_in[SIDE_BASE] && change->is_in[SIDE_NEW] &&
+                  change->verdict != VERDICT_SMALL;
+    }
+    if (comparison->runs[SIDE_BASE] == 1 && comparison->runs[SIDE_NEW] == 1)
+        note(comparison, "With one run a side the noise is unknown, so any of these changes may be chance. "
+                         "Record at least 4 runs a side, and better 7, each side in a folder.");
+    else if (!comparison->is_tested)
+        note(comparison, "These are too few runs to tell a change from noise, so a verdict means only that the sides "
+                         "do not overlap. Record at least 4 runs a side, and better 7.");
+    if (!judged)
+        note(comparison, "No function is on both sides and large enough to be judged.");
+    if (comparison->is_tested && comparison->verdicts[VERDICT_NOISE])
+        note(comparison, "\"noise\" is past the limit, but the runs differ too much among themselves to confirm it. "
+                         "More runs or a quieter machine would settle it.");
+    note_side(comparison, &sides[SIDE_BASE], "base");
+    note_side(comparison, &sides[SIDE_NEW], "new");
+}
+
+int comparison_init(struct comparison *comparison, const struct runs sides[SIDE_COUNT], struct comparison_rules rules)
+{
+    *comparison = (struct comparison){
+        .rules = rules, .runs = {sides[SIDE_BASE].list.count, sides[SIDE_NEW].list.count}, .notes = json_array()};
+    comparison->is_tested = series_can_test(comparison->runs);
+    json_t *device_times = json_object();
+    int error = pairing_fill(comparison, sides);
+    if (!error)
+        summarise(comparison, device_times);
+    if (!error && comparison->is_tested)
+        error = test_what_matters(comparison, device_times);
+    for (size_t i = 0; !error && i < comparison->changes.count; i++) {
+        struct change *change = &comparison->changes.items[i];
+        change->verdict = judge_change(comparison, device_times, change);
+        comparison->verdicts[change->verdict]++;
+    }
+    if (!error) {
+        qsort(comparison->changes.items, comparison->changes.count, sizeof(struct change), compare_changes);
+        add_notes(comparison, sides);
+    }
+    json_decref(device_times);
+    return error;
+}
+
+void comparison_free(struct comparison *comparison)
+{
+    for (size_t i = 0; i < comparison->changes.count; i++) {
+        struct series *measures = comparison->changes.items[i].measures;
+        for (size_t j = 0; measures && j < MEASURE_FIRST_COUNTER + comparison->metrics.count; j++)
+            memory_free(measures[j].values);
+        memory_free(measures);
+    }
+    memory_free(comparison->changes.items);
+    memory_free(comparison->metrics.items);
+    json_decref(comparison->notes);
+}

@@ -1,0 +1,120 @@
+#include "report/diff/runs.h"
+
+#include "report/format_json.h"
+#include "report/json_values.h"
+#include "report/views/paths.h"
+
+#include <string.h>
+
+void runs_init(struct runs *runs)
+{
+    *runs = (struct runs){.by_name = json_object(), .seen = json_object(), .warnings = json_object()};
+}
+
+void runs_free(struct runs *runs)
+{
+    for (size_t i = 0; i < runs->list.count; i++)
+        profile_free(&runs->list.items[i].rows);
+    memory_free(runs->list.items);
+    json_decref(runs->by_name);
+    json_decref(runs->seen);
+    json_decref(runs->warnings);
+}
+
+static const char *run_name(const json_t *process)
+{
+    return *values_string(process, "run") ? values_string(process, "run") : values_string(process, "id");
+}
+
+/* Adds the run on first use, which moves the others. NULL without memory. */
+static struct run *run_of(struct runs *runs, const json_t *process)
+{
+    size_t id = values_number(runs->by_name, run_name(process));
+    if (id)
+        return &runs->list.items[id - 1];
+    struct run *run = ARRAY_APPEND(&runs->list);
+    if (run) {
+        profile_init(&run->rows);
+        values_set_number(runs->by_name, run_name(process), runs->list.count);
+    }
+    return run;
+}
+
+/* `counted` is a row, or a node's numbers in the shape of one. */
+static void add_to_run(struct run *run, const struct profile *profile, const struct row_key *key,
+                       const struct profile_row *counted)
+{
+    struct profile_row *row = run ? profile_row(&run->rows, key) : NULL;
+    if (!row)
+        return;
+    const char *metric;
+    json_t *value;
+    json_object_foreach(counted->counters, metric, value) {
+        if (json_is_integer(value)) {
+            profile_add_counter(profile, &row->counters, metric, (uint64_t)json_integer_value(value));
+            continue;
+        }
+        /* A mean, which is weighted by calls. */
+        const json_t *known = json_object_get(row->counters, metric);
+        double weight = known && row->calls ? (double)row->calls / ((double)row->calls + (double)counted->calls) : 0;
+        row->counters = row->counters ?: json_object();
+        json_object_set_new(row->counters, metric,
+                            json_real(json_number_value(known) * weight + json_number_value(value) * (1 - weight)));
+    }
+    row->calls += counted->calls;
+    row->self_ns += counted->self_ns;
+    row->total_ns += counted->total_ns;
+}
+
+/* The rows of a merged report are sums over its runs, but each node belongs to one process. */
+static void add_nodes(struct runs *runs, const struct profile *profile)
+{
+    bool *is_outermost = paths_find_outermost(profile);
+    for (size_t i = 0; is_outermost && i < profile->nodes.count; i++) {
+        const struct profile_node *node = &profile->nodes.items[i];
+        struct profile_row counted = {.calls = node->calls,
+                                      .self_ns = node->self_ns,
+                                      .total_ns = is_outermost[i] ? node->total_ns : 0,
+                                      .counters = is_outermost[i] ? node->counters : NULL};
+        add_to_run(run_of(runs, json_array_get(profile_part(profile, "processes"), node->process)), profile,
+                   &profile->rows.items[node->row].key, &counted);
+    }
+    for (size_t i = 0; i < profile->rows.count; i++)
+        runs->lost_detached_time |= profile->rows.items[i].detached_ns > 0;
+    memory_free(is_outermost);
+}
+
+static void add_process(struct runs *runs, const json_t *process)
+{
+    struct run *run = run_of(runs, process);
+    const char *ending = values_string(process, "ending");
+    if (run && values_number(process, "wall_ns") > run->wall_ns)
+        run->wall_ns = values_number(process, "wall_ns");
+    runs->unfinished_processes += strcmp(ending, "signal") == 0 || strcmp(ending, "running") == 0;
+    json_object_set_new(runs->seen, values_string(process, "id"), json_true());
+}
+
+enum merge_result runs_add(struct runs *runs, const struct profile *profile)
+{
+    json_t *processes = profile_part(profile, "processes"), *first = json_array_get(processes, 0), *item;
+    size_t index, repeated = 0;
+    bool is_one_run = true;
+    json_array_foreach(processes, index, item) {
+        repeated += json_object_get(runs->seen, values_string(item, "id")) != NULL;
+        is_one_run &= strcmp(run_name(item), run_name(first)) == 0;
+    }
+    if (repeated)
+        return repeated == json_array_size(processes) ? MERGE_REPEATED : MERGE_OVERLAPS;
+    json_array_foreach(processes, index, item)
+        add_process(runs, item);
+    if (!is_one_run)
+        add_nodes(runs, profile);
+    for (size_t i = 0; is_one_run && i < profile->rows.count; i++)
+        add_to_run(run_of(runs, first), profile, &profile->rows.items[i].key, &profile->rows.items[i]);
+
+    json_t *warnings = report_warnings(profile);
+    json_array_foreach(warnings, index, item)
+        json_object_set_new(runs->warnings, json_string_value(item) ?: "", json_true());
+    json_decref(warnings);
+    return MERGE_ADDED;
+}

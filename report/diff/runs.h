@@ -1,0 +1,29 @@
+/* One side of a comparison: what each function did in each run. */
+#ifndef LIBPROF_RUNS_H
+#define LIBPROF_RUNS_H
+
+#include "report/merge.h"
+
+enum { RUNS_LIMIT = 200 };
+
+struct run {
+    struct profile rows; /* summed over the run's processes; of each row, only calls, times and counters */
+    uint64_t wall_ns;    /* of its longest process */
+};
+
+struct runs {
+    ARRAY_OF(struct run) list;
+    json_t *by_name;  /* each run's index plus one */
+    json_t *seen;     /* a set of the process ids */
+    json_t *warnings; /* a set of the texts */
+    size_t unfinished_processes;
+    bool lost_detached_time; /* since a merged report does not say in which run it passed */
+};
+
+void runs_init(struct runs *runs);
+void runs_free(struct runs *runs);
+
+/* Adds the processes of a profile to their runs. A failed allocation shows in memory_failures(). */
+enum merge_result runs_add(struct runs *runs, const struct profile *profile);
+
+#endif

@@ -1,0 +1,107 @@
+#include "report/select/gather.h"
+
+#include "report/select/rewrite.h"
+#include "report/text.h"
+#include "report/views/paths.h"
+
+#include <errno.h>
+
+struct gathering {
+    struct profile *profile, fresh;
+    const bool *is_kept;
+    size_t *new_index;
+};
+
+static size_t index_of(const struct gathering *gathering, const struct profile_row *row)
+{
+    return (size_t)(row - gathering->profile->rows.items);
+}
+
+static bool keeps(const struct gathering *gathering, const struct profile_row *row)
+{
+    return gathering->is_kept && gathering->is_kept[index_of(gathering, row)];
+}
+
+/* Counters are not added: they include callees, which may be among the same rows. */
+static void add_row(struct profile_row *sum, const struct profile_row *row)
+{
+    for (const struct profile_field *field = profile_row_fields; field->key; field++)
+        *profile_field_in(sum, field) += *profile_field_in(row, field);
+    profile_row_add_extremes(sum, row->min_ns, row->max_ns);
+    for (size_t i = 0; i < row->histogram.buckets.count; i++)
+        histogram_add(&sum->histogram, row->histogram.buckets.items[i].value_ns, row->histogram.buckets.items[i].count);
+}
+
+static bool gather_kind(struct gathering *gathering, const struct section *section, enum capture_kind kind)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < section->count; i++)
+        count += !keeps(gathering, section->rows[i]) && section->rows[i]->key.kind == kind;
+    if (!count)
+        return true;
+    char *name = gathering->is_kept ? memory_format("(%s other %s row%s)", text_count(count).text,
+                                                    profile_kind_names[kind], count > 1 ? "s" : "")
+                                    : memory_format("(every %s)", profile_kind_names[kind]);
+    struct profile_row *sum = rewrite_add_row(
+        &gathering->fresh, &(struct row_key){.object = "", .device = section->device, .kind = kind}, name);
+    bool has_percentiles = true;
+    for (size_t i = 0; sum && i < section->count; i++) {
+        const struct profile_row *row = section->rows[i];
+        if (keeps(gathering, row) || row->key.kind != kind)
+            continue;
+        add_row(sum, row);
+        has_percentiles &= !row->completed || sections_has_percentiles(row);
+        gathering->new_index[index_of(gathering, row)] = gathering->fresh.rows.count - 1;
+    }
+    if (sum && !has_percentiles)
+        sum->histogram.buckets.count = 0;
+    return sum != NULL;
+}
+
+/* Gathered rows call one another, so their sum is like a recursive function: only outermost calls count. */
+static int correct_totals(struct profile *profile, size_t first_sum)
+{
+    bool *is_outermost = paths_find_outermost(profile);
+    if (!is_outermost)
+        return -ENOMEM;
+    struct profile_row *rows = profile->rows.items;
+    for (size_t i = first_sum; i < profile->rows.count; i++) {
+        rows[i].total_ns = rows[i].detached_ns + (profile->nodes.count ? 0 : rows[i].self_ns);
+        rows[i].gpu_ns = 0;
+    }
+    for (size_t i = 0; i < profile->nodes.count; i++) {
+        const struct profile_node *node = &profile->nodes.items[i];
+        if (node->row >= first_sum && is_outermost[i]) {
+            rows[node->row].total_ns += node->total_ns;
+            rows[node->row].gpu_ns += node->gpu_ns;
+        }
+    }
+    memory_free(is_outermost);
+    return 0;
+}
+
+int gather_rows(struct profile *profile, const struct sections *sections, const bool *is_kept)
+{
+    struct gathering gathering = {
+        .profile = profile, .is_kept = is_kept, .new_index = memory_alloc((profile->rows.count + 1) * sizeof(size_t))};
+    bool is_whole = gathering.new_index != NULL;
+    profile_init(&gathering.fresh);
+    for (size_t i = 0; is_whole && i < profile->rows.count; i++) {
+        size_t index = index_of(&gathering, sections->rows[i]);
+        gathering.new_index[index] = gathering.fresh.rows.count;
+        if (keeps(&gathering, sections->rows[i]))
+            is_whole = rewrite_move_row(&gathering.fresh, &profile->rows.items[index]) != NULL;
+    }
+    size_t first_sum = gathering.fresh.rows.count;
+    for (size_t i = 0; i < sections->list.count; i++) {
+        for (enum capture_kind kind = 0; is_whole && kind < KIND_COUNT; kind++)
+            is_whole = gather_kind(&gathering, &sections->list.items[i], kind);
+    }
+    for (size_t i = 0; is_whole && i < profile->nodes.count; i++)
+        profile->nodes.items[i].row = gathering.new_index[profile->nodes.items[i].row];
+    memory_free(gathering.new_index);
+    rewrite_finish(profile, &gathering.fresh);
+    if (!is_whole)
+        return -ENOMEM;
+    return first_sum == profile->rows.count ? 0 : paths_join(profile, first_sum) ?: correct_totals(profile, first_sum);
+}

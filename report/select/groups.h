@@ -1,0 +1,19 @@
+/* Takes rows and paths apart by thread, process or arguments. Each function returns 0 or -ENOMEM. */
+#ifndef LIBPROF_GROUPS_H
+#define LIBPROF_GROUPS_H
+
+#include "report/select/selection.h"
+
+/* What comes between the name of a row and that of its group, which ends with "]". */
+#define GROUPS_OPENING " ["
+
+/* Replaces each row with one for each thread or process. */
+int groups_split_by_owner(struct profile *profile, enum grouping grouping);
+
+/* Replaces each row with one for each set of arguments. The tree, which knows no arguments, is emptied. */
+int groups_split_by_args(struct profile *profile);
+
+/* Puts a frame for the thread or process above each root. */
+int groups_add_roots(struct profile *profile, enum grouping grouping);
+
+#endif

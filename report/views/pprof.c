@@ -1,0 +1,247 @@
+/* pprof's profile.proto, in gzip: a sample for each node, and a function and a location for each row. Messages are
+ * written one at a time, which protocol buffers allow because repeated fields may come in any order. */
+#include "report/format_json.h"
+#include "report/json_values.h"
+#include "report/views/formats.h"
+#include "report/views/paths.h"
+
+#include <errno.h>
+#include <pb_encode.h>
+#include <string.h>
+#include <unistd.h>
+#include <zlib.h>
+
+/* The numbers of the fields in profile.proto. */
+enum { SAMPLE_TYPE = 1, SAMPLE, MAPPING, LOCATION, FUNCTION, STRING_TABLE };
+enum { TIME_NANOS = 9, DURATION_NANOS, COMMENT = 13, DEFAULT_SAMPLE_TYPE };
+enum { TYPE_NAME = 1, TYPE_UNIT };
+enum { SAMPLE_LOCATION = 1, SAMPLE_VALUE, SAMPLE_LABEL };
+enum { LABEL_KEY = 1, LABEL_TEXT };
+enum { MAPPING_ID = 1, MAPPING_FILE = 5, MAPPING_HAS_FUNCTIONS = 7 };
+enum { LOCATION_ID = 1, LOCATION_MAPPING, LOCATION_LINE = 4 };
+enum { LINE_FUNCTION = 1 };
+enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_FILE = 4 };
+
+enum { ONLY_MAPPING = 1 };
+
+/* The bytes of a message, which must be counted before they can be written. */
+struct message {
+    pb_ostream_t stream;
+    ARRAY_OF(pb_byte_t) bytes;
+};
+
+struct counter {
+    const char *metric;
+    uint64_t *of_children; /* by node id */
+};
+
+struct writer {
+    const struct profile *profile;
+    pb_ostream_t file;
+    struct message outer, inner;
+    json_t *strings; /* each text in the table to its index */
+    ARRAY_OF(struct counter) counters;
+    bool has_failed;
+};
+
+static bool append_to_message(pb_ostream_t *stream, const pb_byte_t *bytes, size_t count)
+{
+    struct message *message = stream->state;
+    for (size_t i = 0; i < count; i++) {
+        pb_byte_t *place = ARRAY_APPEND(&message->bytes);
+        if (!place)
+            return false;
+        *place = bytes[i];
+    }
+    return true;
+}
+
+static bool append_to_file(pb_ostream_t *stream, const pb_byte_t *bytes, size_t count)
+{
+    return gzfwrite(bytes, 1, count, stream->state) == count;
+}
+
+static void put_number(struct writer *writer, pb_ostream_t *stream, uint32_t field, uint64_t number)
+{
+    writer->has_failed |= !pb_encode_tag(stream, PB_WT_VARINT, field) || !pb_encode_varint(stream, number);
+}
+
+static void put_bytes(struct writer *writer, pb_ostream_t *stream, uint32_t field, const void *bytes, size_t count)
+{
+    writer->has_failed |= !pb_encode_tag(stream, PB_WT_STRING, field) || !pb_encode_string(stream, bytes, count);
+}
+
+/* Leaves the message empty, for the next use. */
+static void put_message(struct writer *writer, pb_ostream_t *stream, uint32_t field, struct message *message)
+{
+    put_bytes(writer, stream, field, message->bytes.items, message->bytes.count);
+    message->bytes.count = 0;
+}
+
+static uint64_t string_index(struct writer *writer, const char *text)
+{
+    const json_t *known = json_object_get(writer->strings, text);
+    if (known)
+        return (uint64_t)json_integer_value(known);
+    size_t index = json_object_size(writer->strings);
+    char *safe = terminal_escaped(text, "");
+    if (safe)
+        put_bytes(writer, &writer->file, STRING_TABLE, safe, strlen(safe));
+    writer->has_failed |= !safe || json_object_set_new_nocheck(writer->strings, text, values_integer(index)) != 0;
+    memory_free(safe);
+    return index;
+}
+
+static void put_text(struct writer *writer, pb_ostream_t *stream, uint32_t field, const char *text)
+{
+    put_number(writer, stream, field, string_index(writer, text));
+}
+
+static void write_sample_type(struct writer *writer, const char *name, const char *unit)
+{
+    put_text(writer, &writer->outer.stream, TYPE_NAME, name);
+    put_text(writer, &writer->outer.stream, TYPE_UNIT, strcmp(unit, "ns") == 0 ? "nanoseconds" : unit);
+    put_message(writer, &writer->file, SAMPLE_TYPE, &writer->outer);
+}
+
+/* pprof adds callees to their callers itself, so it is given each node's own part. Only a sum has one. */
+static void add_counter(struct writer *writer, const char *metric, const json_t *description)
+{
+    const struct profile *profile = writer->profile;
+    if (strcmp(values_string(description, "combine"), "sum") != 0)
+        return;
+    uint64_t *of_children = memory_alloc((profile->nodes.count + 1) * sizeof *of_children);
+    struct counter *counter = of_children ? ARRAY_APPEND(&writer->counters) : NULL;
+    if (!counter) {
+        memory_free(of_children);
+        writer->has_failed = true;
+        return;
+    }
+    *counter = (struct counter){metric, of_children};
+    for (size_t id = profile->nodes.count; id > 0; id--) {
+        const struct profile_node *node = &profile->nodes.items[id - 1];
+        const json_t *value = json_object_get(node->counters, metric);
+        of_children[node->parent] += value ? values_number(node->counters, metric) : of_children[id];
+    }
+    write_sample_type(writer, metric, values_string(description, "unit"));
+}
+
+static void write_heading(struct writer *writer)
+{
+    const char *metric;
+    json_t *processes = profile_part(writer->profile, "processes"), *warnings = report_warnings(writer->profile), *item;
+    string_index(writer, "");
+    write_sample_type(writer, "calls", "count");
+    write_sample_type(writer, "host", "ns");
+    write_sample_type(writer, "gpu", "ns");
+    json_object_foreach(profile_part(writer->profile, "metrics"), metric, item)
+        add_counter(writer, metric, item);
+    put_text(writer, &writer->file, DEFAULT_SAMPLE_TYPE, "host");
+
+    size_t index;
+    uint64_t wall_ns = 0;
+    json_array_foreach(processes, index, item)
+        wall_ns = values_number(item, "wall_ns") > wall_ns ? values_number(item, "wall_ns") : wall_ns;
+    put_number(writer, &writer->file, DURATION_NANOS, wall_ns);
+    put_number(writer, &writer->file, TIME_NANOS, values_number(json_array_get(processes, 0), "start_unix_ns"));
+    json_array_foreach(warnings, index, item)
+        put_text(writer, &writer->file, COMMENT, json_string_value(item) ?: "");
+    json_decref(warnings);
+
+    /* Without it, pprof looks for a program in which to find the names. */
+    const json_t *command = json_object_get(json_array_get(processes, 0), "command");
+    put_number(writer, &writer->outer.stream, MAPPING_ID, ONLY_MAPPING);
+    put_text(writer, &writer->outer.stream, MAPPING_FILE, json_string_value(json_array_get(command, 0)) ?: "");
+    put_number(writer, &writer->outer.stream, MAPPING_HAS_FUNCTIONS, true);
+    put_message(writer, &writer->file, MAPPING, &writer->outer);
+}
+
+static void write_function(struct writer *writer, const struct profile_row *row, uint64_t id)
+{
+    pb_ostream_t *outer = &writer->outer.stream;
+    char *name = paths_frame_name(row, "");
+    writer->has_failed |= !name;
+    put_number(writer, outer, FUNCTION_ID, id);
+    put_text(writer, outer, FUNCTION_NAME, name ? name : "");
+    put_text(writer, outer, FUNCTION_FILE, row->key.object);
+    put_message(writer, &writer->file, FUNCTION, &writer->outer);
+    memory_free(name);
+
+    put_number(writer, outer, LOCATION_ID, id);
+    put_number(writer, outer, LOCATION_MAPPING, ONLY_MAPPING);
+    put_number(writer, &writer->inner.stream, LINE_FUNCTION, id);
+    put_message(writer, outer, LOCATION_LINE, &writer->inner);
+    put_message(writer, &writer->file, LOCATION, &writer->outer);
+}
+
+static void put_label(struct writer *writer, const char *key, json_int_t number)
+{
+    char text[24];
+    snprintf(text, sizeof text, "%lld", number);
+    put_text(writer, &writer->inner.stream, LABEL_KEY, key);
+    put_text(writer, &writer->inner.stream, LABEL_TEXT, text);
+    put_message(writer, &writer->outer.stream, SAMPLE_LABEL, &writer->inner);
+}
+
+static void write_sample(struct writer *writer, size_t id)
+{
+    const struct profile *profile = writer->profile;
+    const struct profile_node *node = &profile->nodes.items[id - 1];
+    pb_ostream_t *outer = &writer->outer.stream;
+    for (size_t above = id; above; above = profile->nodes.items[above - 1].parent)
+        put_number(writer, outer, SAMPLE_LOCATION, profile->nodes.items[above - 1].row + 1);
+
+    bool is_gpu = profile_kind_is_gpu(profile->rows.items[node->row].key.kind);
+    put_number(writer, outer, SAMPLE_VALUE, node->calls);
+    put_number(writer, outer, SAMPLE_VALUE, is_gpu ? 0 : node->self_ns);
+    put_number(writer, outer, SAMPLE_VALUE, is_gpu ? node->self_ns : 0);
+    for (size_t i = 0; i < writer->counters.count; i++) {
+        const struct counter *counter = &writer->counters.items[i];
+        uint64_t whole = values_number(node->counters, counter->metric), below = counter->of_children[id];
+        put_number(writer, outer, SAMPLE_VALUE, whole > below ? whole - below : 0);
+    }
+    const json_t *process = json_array_get(profile_part(profile, "processes"), node->process);
+    put_label(writer, "pid", json_integer_value(json_object_get(process, "pid")));
+    put_label(writer, "thread", node->thread);
+    if (json_is_integer(json_object_get(process, "rank")))
+        put_label(writer, "rank", json_integer_value(json_object_get(process, "rank")));
+    put_message(writer, &writer->file, SAMPLE, &writer->outer);
+}
+
+static bool write_profile(const struct profile *profile, gzFile file)
+{
+    struct writer writer = {
+        .profile = profile,
+        .file = {.callback = append_to_file, .state = file, .max_size = SIZE_MAX},
+        .outer.stream = {.callback = append_to_message, .state = &writer.outer, .max_size = SIZE_MAX},
+        .inner.stream = {.callback = append_to_message, .state = &writer.inner, .max_size = SIZE_MAX},
+        .strings = json_object(),
+    };
+    write_heading(&writer);
+    for (size_t i = 0; i < profile->rows.count && !writer.has_failed; i++)
+        write_function(&writer, &profile->rows.items[i], i + 1);
+    for (size_t id = 1; id <= profile->nodes.count && !writer.has_failed; id++)
+        write_sample(&writer, id);
+    for (size_t i = 0; i < writer.counters.count; i++)
+        memory_free(writer.counters.items[i].of_children);
+    memory_free(writer.counters.items);
+    memory_free(writer.outer.bytes.items);
+    memory_free(writer.inner.bytes.items);
+    json_decref(writer.strings);
+    return !writer.has_failed;
+}
+
+int format_pprof(const struct profile *profile, const struct terminal *terminal)
+{
+    int fd = dup(fileno(terminal->stream));
+    if (fd < 0)
+        return -errno;
+    gzFile file = gzdopen(fd, "wb1");
+    if (!file) {
+        close(fd);
+        return -ENOMEM;
+    }
+    errno = 0;
+    bool is_written = write_profile(profile, file);
+    return gzclose(file) == Z_OK && is_written ? 0 : errno ? -errno : -ENOMEM;
+}

@@ -1,0 +1,126 @@
+/* Writes TVM's report. A row's duration is its self time, because TVM's table adds the durations up. */
+#include "report/views/tvm.h"
+
+#include "report/json_values.h"
+#include "report/views/formats.h"
+#include "report/views/sections.h"
+
+#include <errno.h>
+#include <string.h>
+
+bool tvm_is_fixed_name(const char *name)
+{
+    static const char *const names[] = {TVM_NAME,    TVM_DEVICE,    TVM_COUNT, TVM_DURATION,
+                                        TVM_PERCENT, TVM_INCLUSIVE, TVM_KIND,  TVM_OBJECT};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (strcmp(name, names[i]) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* TVM's reader rejects \u, \b and \f, so no control character may reach jansson. */
+static void set_member(json_t *object, const char *name, json_t *value)
+{
+    char *safe = terminal_escaped(name, "");
+    json_object_set_new(object, safe, value);
+    memory_free(safe);
+}
+
+static void set_metric(json_t *row, const char *name, const char *tag, json_t *value)
+{
+    set_member(row, name, json_pack("{so}", tag, value));
+}
+
+static void set_text(json_t *row, const char *name, const char *text)
+{
+    char *safe = terminal_escaped(text, "");
+    set_metric(row, name, "string", values_text(safe ? safe : ""));
+    memory_free(safe);
+}
+
+static void set_duration(json_t *row, const char *name, uint64_t ns)
+{
+    set_metric(row, name, "microseconds", json_real((double)ns / 1000));
+}
+
+static json_t *new_row(const char *name, const char *device, uint64_t calls, uint64_t ns)
+{
+    json_t *row = json_object();
+    set_text(row, TVM_NAME, name);
+    set_text(row, TVM_DEVICE, device);
+    set_metric(row, TVM_COUNT, "count", values_integer(calls));
+    set_duration(row, TVM_DURATION, ns);
+    return row;
+}
+
+/* The tag follows from the metric, never from the value: two tags under one name crash TVM's table. */
+static void set_counter(json_t *row, const char *metric, const json_t *description, const json_t *counters)
+{
+    char *name = memory_format("%s%s", metric, tvm_is_fixed_name(metric) ? " (counter)" : "");
+    if (!name)
+        return;
+    if (strcmp(values_string(description, "combine"), "sum") != 0)
+        set_metric(row, name, "ratio", json_real(json_number_value(json_object_get(counters, metric))));
+    else if (strcmp(values_string(description, "unit"), "ns") == 0)
+        set_duration(row, name, values_number(counters, metric));
+    else
+        set_metric(row, name, "count", values_integer(values_number(counters, metric)));
+    memory_free(name);
+}
+
+static json_t *call_of(const struct profile *profile, const struct profile_row *row, uint64_t largest_ns)
+{
+    json_t *call = new_row(profile_row_name(row), row->key.device, row->calls, row->self_ns), *description;
+    set_metric(call, TVM_PERCENT, "percent",
+               json_real(largest_ns ? 100 * (double)row->self_ns / (double)largest_ns : 0));
+    set_duration(call, TVM_INCLUSIVE, row->total_ns);
+    set_text(call, TVM_KIND, profile_kind_names[row->key.kind]);
+    set_text(call, TVM_OBJECT, row->key.object);
+    const char *metric;
+    json_object_foreach(profile_part(profile, "metrics"), metric, description) {
+        if (json_object_get(row->counters, metric))
+            set_counter(call, metric, description, row->counters);
+    }
+    return call;
+}
+
+/* Writes `prefix` and then `value`, which it releases. */
+static void write_value(FILE *stream, const char *prefix, json_t *value)
+{
+    fputs(prefix, stream);
+    json_dumpf(value, stream, JSON_REAL_PRECISION(15));
+    json_decref(value);
+}
+
+static void write_report(FILE *stream, const struct profile *profile, const struct sections *sections)
+{
+    json_t *totals = json_object(), *configuration = json_object();
+    uint64_t largest_ns = 0;
+    for (size_t i = 0; i < sections->list.count; i++) {
+        const struct section *section = &sections->list.items[i];
+        if (section->place != PLACE_DETACHED)
+            set_member(totals, section->device, new_row("Total", section->device, 1, section->time_ns));
+        largest_ns = section->time_ns > largest_ns ? section->time_ns : largest_ns;
+    }
+    set_text(configuration, "Profiler", "libprof " LIBPROF_VERSION);
+    set_metric(configuration, "Processes", "count",
+               values_integer(json_array_size(profile_part(profile, "processes"))));
+
+    fputs("{\"calls\": [", stream);
+    for (size_t i = 0; i < profile->rows.count; i++)
+        write_value(stream, i ? ",\n" : "\n", call_of(profile, sections->rows[i], largest_ns));
+    write_value(stream, "],\n\"device_metrics\": ", totals);
+    write_value(stream, ",\n\"configuration\": ", configuration);
+    fputs("}\n", stream);
+}
+
+int format_tvm(const struct profile *profile, const struct terminal *terminal)
+{
+    struct sections sections;
+    int error = sections_init(&sections, profile);
+    if (!error)
+        write_report(terminal->stream, profile, &sections);
+    sections_free(&sections);
+    return error;
+}
