@@ -12,7 +12,7 @@
 enum { LEAST_TIME_NS = 100000, WARNINGS_SHOWN = 3 };
 
 const char *const comparison_verdict_names[VERDICT_COUNT] = {"slower", "faster", "added", "removed",
-                                                             "noise",  "same",   "small"};
+                                                             "unsure", "same",   "small"};
 
 typedef ARRAY_OF(struct series *) series_list;
 
@@ -34,8 +34,11 @@ static enum verdict judge_series(const struct comparison *comparison, const stru
     int direction = series_direction(series, comparison->rules.limit);
     if (!direction)
         return VERDICT_SAME;
-    bool is_real = comparison->is_tested ? series->chance <= SERIES_FALSE_ALARM_RATE : series_sides_are_apart(series);
-    return !is_real ? VERDICT_NOISE : direction > 0 ? VERDICT_SLOWER : VERDICT_FASTER;
+    /* Ranks ignore size, so among few runs and many uneven rows the test alone would miss even a tenfold change. */
+    bool is_real = comparison->is_tested
+                       ? series->chance <= SERIES_FALSE_ALARM_RATE || series_sides_are_far_apart(series)
+                       : series_sides_are_apart(series);
+    return !is_real ? VERDICT_UNSURE : direction > 0 ? VERDICT_SLOWER : VERDICT_FASTER;
 }
 
 static enum verdict judge_change(const struct comparison *comparison, const json_t *device_times,
@@ -51,7 +54,7 @@ static enum verdict judge_change(const struct comparison *comparison, const json
         verdict = own < verdict ? own : verdict;
     }
     /* Starting a process takes a time so uneven that only the test can vouch for a change in it. */
-    return change->scope == SCOPE_WALL && !comparison->is_tested && verdict < VERDICT_NOISE ? VERDICT_NOISE : verdict;
+    return change->scope == SCOPE_WALL && !comparison->is_tested && verdict < VERDICT_UNSURE ? VERDICT_UNSURE : verdict;
 }
 
 static void summarise(struct comparison *comparison, json_t *device_times)
@@ -150,8 +153,8 @@ static void add_notes(struct comparison *comparison, const struct runs sides[SID
                          "do not overlap. Record at least 4 runs a side, and better 7.");
     if (!judged)
         note(comparison, "No function is on both sides and large enough to be judged.");
-    if (comparison->is_tested && comparison->verdicts[VERDICT_NOISE])
-        note(comparison, "\"noise\" is past the limit, but the runs differ too much among themselves to confirm it. "
+    if (comparison->is_tested && comparison->verdicts[VERDICT_UNSURE])
+        note(comparison, "\"unsure\" is past the limit, but the runs differ too much among themselves to confirm it. "
                          "More runs or a quieter machine would settle it.");
     note_side(comparison, &sides[SIDE_BASE], "base");
     note_side(comparison, &sides[SIDE_NEW], "new");

@@ -11,7 +11,7 @@ enum verdict {
     VERDICT_FASTER,
     VERDICT_ADDED,
     VERDICT_REMOVED,
-    VERDICT_NOISE, /* past the limit, but the runs differ as much among themselves */
+    VERDICT_UNSURE, /* past the limit, but the runs differ as much among themselves */
     VERDICT_SAME,
     VERDICT_SMALL,
     VERDICT_COUNT

@@ -7,6 +7,7 @@
 #include "report/views/sections.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -62,10 +63,20 @@ int series_direction(const struct series *series, double limit)
     return exceeds(new, base, limit) - exceeds(base, new, limit);
 }
 
+static double gap_between(const struct spread *a, const struct spread *b)
+{
+    return fmax(a->least - b->most, b->least - a->most);
+}
+
 bool series_sides_are_apart(const struct series *series)
 {
-    return series->sides[SIDE_NEW].least > series->sides[SIDE_BASE].most ||
-           series->sides[SIDE_NEW].most < series->sides[SIDE_BASE].least;
+    return gap_between(&series->sides[SIDE_BASE], &series->sides[SIDE_NEW]) > 0;
+}
+
+bool series_sides_are_far_apart(const struct series *series)
+{
+    const struct spread *base = &series->sides[SIDE_BASE], *new = &series->sides[SIDE_NEW];
+    return gap_between(base, new) > 2 * fmax(base->most - base->least, new->most - new->least);
 }
 
 static double count_deals(const size_t runs[SIDE_COUNT])

@@ -30,6 +30,9 @@ int series_direction(const struct series *series, double limit);
 /* Whether every run of one side is above every run of the other. */
 bool series_sides_are_apart(const struct series *series);
 
+/* Whether the gap between the sides is over twice as wide as either side. */
+bool series_sides_are_far_apart(const struct series *series);
+
 /* Whether any result of so many runs could be rarer than the false alarm rate. */
 bool series_can_test(const size_t runs[SIDE_COUNT]);
 
