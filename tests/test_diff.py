@@ -78,6 +78,18 @@ def test_wild_functions_do_not_hide_a_plain_regression_in_four_runs(side):
     assert [name for name, verdict in verdicts.items() if verdict == "slower"] == ["steady"]
 
 
+def test_machine_whose_speed_wanders_hides_no_slower_function(side):
+    def runs(times, seed, drift=1):
+        speeds = [drift * speed for speed in (0.7, 0.8, 0.9, 1, 1.2, 1.4, 1.7)]
+        pairs = zip(noisy(times, seed), speeds, strict=True)
+        return side({path: ns * speed for path, ns in each.items()} for each, speed in pairs)
+
+    base = runs(PROGRAM, 1)
+    assert Diff(base, runs(slowed("main/parse", 1.3), 2)).verdicts["parse"] == "slower"
+    assert not Diff(base, runs(PROGRAM, 2, drift=1.2))["failed"]
+    assert not Diff(base, runs(slowed("main/solve", 0.5), 2, drift=1.2))["failed"]
+
+
 def test_one_disturbed_run_neither_makes_nor_hides_a_regression(side):
     def disturbed(runs):
         return runs[1:] + [{path: ns * 5 for path, ns in runs[0].items()}]

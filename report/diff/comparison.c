@@ -14,8 +14,6 @@ enum { LEAST_TIME_NS = 100000, WARNINGS_SHOWN = 3 };
 const char *const comparison_verdict_names[VERDICT_COUNT] = {"slower", "faster", "added", "removed",
                                                              "unsure", "same",   "small"};
 
-typedef ARRAY_OF(struct series *) series_list;
-
 static double larger_median(const struct series *series)
 {
     return fmax(series->sides[SIDE_BASE].median, series->sides[SIDE_NEW].median);
@@ -29,15 +27,34 @@ static bool matters(const struct comparison *comparison, const json_t *device_ti
     return ns >= LEAST_TIME_NS && ns * 100 >= device_ns * comparison->rules.least_share;
 }
 
-static enum verdict judge_series(const struct comparison *comparison, const struct series *series)
+static bool has_yardstick(const struct comparison *comparison, const json_t *device_times, const struct change *change)
 {
+    return matters(comparison, device_times, change, MEASURE_SELF) &&
+           matters(comparison, device_times, change, MEASURE_REST);
+}
+
+/* A busy machine slows all the rows of a run alike, so a row's time over that of the rest is far steadier than the time
+ * itself. But it also rises when the rest gets faster. */
+static bool moved_against_the_rest(const struct comparison *comparison, const struct change *change, int direction)
+{
+    const struct series *relative = &change->measures[MEASURE_RELATIVE];
+    return relative->chance > 0 && relative->chance <= SERIES_FALSE_ALARM_RATE &&
+           series_direction(relative, comparison->rules.limit) == direction &&
+           series_direction(&change->measures[MEASURE_REST], comparison->rules.limit) != -direction;
+}
+
+static enum verdict judge_measure(const struct comparison *comparison, const struct change *change,
+                                  enum measure measure)
+{
+    const struct series *series = &change->measures[measure];
     int direction = series_direction(series, comparison->rules.limit);
     if (!direction)
         return VERDICT_SAME;
+    bool is_real = series_sides_are_apart(series);
     /* Ranks ignore size, so among few runs and many uneven rows the test alone would miss even a tenfold change. */
-    bool is_real = comparison->is_tested
-                       ? series->chance <= SERIES_FALSE_ALARM_RATE || series_sides_are_far_apart(series)
-                       : series_sides_are_apart(series);
+    if (comparison->is_tested)
+        is_real = series->chance <= SERIES_FALSE_ALARM_RATE || series_sides_are_far_apart(series) ||
+                  (measure == MEASURE_SELF && moved_against_the_rest(comparison, change, direction));
     return !is_real ? VERDICT_UNSURE : direction > 0 ? VERDICT_SLOWER : VERDICT_FASTER;
 }
 
@@ -49,7 +66,7 @@ static enum verdict judge_change(const struct comparison *comparison, const json
     enum verdict verdict = VERDICT_SMALL;
     for (enum measure measure = MEASURE_SELF; measure <= MEASURE_TOTAL; measure++) {
         enum verdict own = matters(comparison, device_times, change, measure)
-                               ? judge_series(comparison, &change->measures[measure])
+                               ? judge_measure(comparison, change, measure)
                                : VERDICT_SMALL;
         verdict = own < verdict ? own : verdict;
     }
@@ -73,22 +90,23 @@ static void summarise(struct comparison *comparison, json_t *device_times)
 
 static int test_what_matters(struct comparison *comparison, const json_t *device_times)
 {
-    series_list family = {0};
-    int error = 0;
-    for (size_t i = 0; !error && i < comparison->changes.count; i++) {
+    size_t count = 0;
+    struct series **family = memory_alloc(comparison->changes.count * MEASURE_FIRST_COUNTER * sizeof(void *));
+    if (!family)
+        return -ENOMEM;
+    for (size_t i = 0; i < comparison->changes.count; i++) {
         struct change *change = &comparison->changes.items[i];
+        if (!change->is_in[SIDE_BASE] || !change->is_in[SIDE_NEW])
+            continue;
         for (enum measure measure = MEASURE_SELF; measure <= MEASURE_TOTAL; measure++) {
-            if (!change->is_in[SIDE_BASE] || !change->is_in[SIDE_NEW] ||
-                !matters(comparison, device_times, change, measure))
-                continue;
-            if (memory_grow(&family.items, family.count, &family.capacity, sizeof(void *)))
-                family.items[family.count++] = &change->measures[measure];
-            else
-                error = -ENOMEM;
+            if (matters(comparison, device_times, change, measure))
+                family[count++] = &change->measures[measure];
         }
+        if (has_yardstick(comparison, device_times, change))
+            family[count++] = &change->measures[MEASURE_RELATIVE];
     }
-    error = error ?: series_test(family.items, family.count, comparison->runs, comparison->rules.limit);
-    memory_free(family.items);
+    int error = series_test(family, count, comparison->runs, comparison->rules.limit);
+    memory_free(family);
     return error;
 }
 

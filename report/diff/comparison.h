@@ -18,7 +18,14 @@ enum verdict {
 };
 
 enum scope { SCOPE_WALL, SCOPE_DEVICE, SCOPE_ROW };
-enum measure { MEASURE_SELF, MEASURE_TOTAL, MEASURE_CALLS, MEASURE_FIRST_COUNTER };
+enum measure {
+    MEASURE_SELF,
+    MEASURE_TOTAL,
+    MEASURE_CALLS,
+    MEASURE_REST,     /* the self time of the device's other rows */
+    MEASURE_RELATIVE, /* self time over that */
+    MEASURE_FIRST_COUNTER
+};
 
 struct change {
     enum scope scope;

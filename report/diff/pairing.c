@@ -102,6 +102,23 @@ static void add_run(struct pairing *pairing, const struct run *run, enum side si
     }
 }
 
+static void add_relative_times(struct pairing *pairing, const struct run *run, enum side side, size_t index)
+{
+    json_t *device_ns = json_object();
+    for (size_t i = 0; i < run->rows.rows.count; i++) {
+        const struct profile_row *row = &run->rows.rows.items[i];
+        values_set_number(device_ns, row->key.device, values_number(device_ns, row->key.device) + row->self_ns);
+    }
+    for (size_t i = 0; i < run->rows.rows.count; i++) {
+        const struct profile_row *row = &run->rows.rows.items[i];
+        struct change *change = change_for(pairing, SCOPE_ROW, &row->key, side);
+        double rest_ns = (double)values_number(device_ns, row->key.device) - (double)row->self_ns;
+        add_value(pairing, change, MEASURE_REST, index, rest_ns);
+        add_value(pairing, change, MEASURE_RELATIVE, index, rest_ns > 0 ? (double)row->self_ns / rest_ns : 0);
+    }
+    json_decref(device_ns);
+}
+
 static bool has_metric(const struct run *run, const char *metric)
 {
     for (size_t i = 0; i < run->rows.rows.count; i++) {
@@ -146,8 +163,10 @@ int pairing_fill(struct comparison *comparison, const struct runs sides[SIDE_COU
     drop_partial_metrics(&pairing, sides);
     size_t index = 0;
     for (enum side side = 0; side < SIDE_COUNT; side++) {
-        for (size_t i = 0; i < sides[side].list.count; i++)
-            add_run(&pairing, &sides[side].list.items[i], side, index++);
+        for (size_t i = 0; i < sides[side].list.count; i++, index++) {
+            add_run(&pairing, &sides[side].list.items[i], side, index);
+            add_relative_times(&pairing, &sides[side].list.items[i], side, index);
+        }
     }
     json_decref(pairing.ambiguous);
     json_decref(pairing.changes);
