@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from harness import COMMAND, TESTS, libprof, read_report, run
+from harness import BUILD, COMMAND, TESTS, libprof, read_report, run
 from synthetic import (
     FAULTS,
     HOSTILE_NAMES,
@@ -137,6 +137,16 @@ def test_pprof_agrees_on_calls_times_and_counters(tmp_path):
 def test_pprof_names_stay_text(hostile, tmp_path):
     top = pprof_top(export_pprof(hostile.folder, tmp_path), "calls")
     assert top == dict.fromkeys(HOSTILE_NAMES.values(), (2, 2))
+
+
+def test_callers_from_native_stacks_add_no_calls(profile, tmp_path):
+    done = profile([BUILD / "tests/replay"], stdin="init\nrepeat 3\nlaunch cuLaunchKernel k 2000\nend", stacks="1")
+    assert pprof_top(export_pprof(done.folder, tmp_path), "calls")["main"] == (0, 6)
+    assert sum(call["Count"] for call in read_as_tvm(view(done.report, "--format", "tvm").out)[0]) == 6
+    stacks = folded_stacks(view(done.report, "--format", "folded-gpu").out)
+    assert sum(stacks.values()) == 6000 and all("main" in stack for stack in stacks)
+    rows = csv_rows(view(done.report, "--format", "csv").out)
+    assert rows["k"]["api_p50_ns"] == str(done.report.row("k")["api"]["p50_ns"]) and rows["main"]["share_percent"] == ""
 
 
 def test_tvm_export_follows_its_rules_and_reads_back():

@@ -3,6 +3,8 @@
 import json
 import os
 import pty
+import random
+import re
 import subprocess
 import termios
 
@@ -100,6 +102,24 @@ def test_bad_file_is_named_with_the_cause_and_loses_no_other(name, tmp_path):
     assert json.loads(together.out)["functions"] == read_report(REPORT)["functions"]
 
 
+@pytest.mark.parametrize("source", [REPORT, FIXTURES / "tvm_model.json"])
+def test_numbers_that_contradict_each_other_crash_no_view(source, tmp_path):
+    generator, damaged, opened = random.Random(1), tmp_path / "damaged.json", 0
+    views = [f"report --group-by {key} --limit 1 --sort calls" for key in ("thread", "args")]
+    views += ["report --group-by device", "report --format pprof --group-by process --min-share 50", f"diff {source}"]
+
+    def sometimes_extreme(number):
+        return generator.choice(["0", "1", str(2**63 - 1)]) if generator.random() < 0.2 else number[0]
+
+    for _ in range(12):
+        pattern = r'(?:(?<=_ns": )|(?<=calls": )|(?<=count":)|(?<=ratio":))[\d.]+'
+        damaged.write_text(re.sub(pattern, sometimes_extreme, source.read_text()))
+        statuses = {libprof(*view.split(), damaged).status for view in views}
+        assert statuses <= {0, 2}
+        opened += statuses == {0}
+    assert opened > 6
+
+
 def test_endless_input_pipes_and_empty_folders_are_refused(tmp_path):
     assert "not a libprof" in libprof("report", "/dev/zero").err
     assert "holds no" in libprof("report", tmp_path).err
@@ -127,6 +147,14 @@ def test_tree_indents_callees_under_their_thread():
     names = ["step", "t_function", "cuLaunchKernel", "[cuda0] axpy<float>"]
     columns = [next(line.index(f" {name}") for line in lines[1:] if f" {name}" in line) for name in names]
     assert [column - columns[0] for column in columns] == [0, 2, 4, 6] and lines[2].startswith("Thread ")
+
+
+def test_binary_format_is_not_written_to_a_terminal():
+    leader, follower = pty.openpty()
+    with start([COMMAND, "report", "--format", "pprof", REPORT], stdout=follower, stderr=subprocess.PIPE) as child:
+        assert b"send it to a file" in child.stderr.read() and child.wait(60) == 2
+    os.close(leader)
+    os.close(follower)
 
 
 def test_only_a_terminal_gets_colour_and_shortened_names(program, profile):

@@ -165,6 +165,28 @@ def test_groups_of_recorded_kernels_keep_their_percentiles(profile):
     assert groups == {"7": ("1", "1000"), "9": ("2", "5000")}
 
 
+@pytest.fixture
+def launches(profile):
+    """With native stacks and a timeline."""
+    recording = "init\npush step\nrepeat 3\nlaunch cuLaunchKernel big 9000\nlaunch cuLaunchKernel small 100\nend\npop"
+    return profile([BUILD / "tests/replay"], stdin=recording, stacks="1", timeline="64K").report
+
+
+def test_timeline_and_callers_follow_their_rows(launches):
+    cut = Report(json.loads(view(launches, "--format", "json", "--filter", "small,step,main", "--sort", "name").out))
+    kernels = [cut["functions"][event["function"]]["name"] for event in cut["timeline"] if event["thread"] == 0]
+    assert Counter(kernels) == {"small": 3, "(1 other kernel row)": 3}
+    assert cut.row("small") == launches.row("small") and cut.row("main") == launches.row("main")
+    callers = [row for row in cut["functions"] if row["kind"] == "caller"]
+    assert [(row["calls"], row["gpu_ns"]) for row in callers] == [(6, 27_300)] * 2
+    assert {cut["functions"][node["function"]]["name"] for node in cut["tree"] if "location" in node} == {"main"}
+
+
+def test_one_thread_has_the_calls_of_the_whole(launches):
+    rows = rows_of(launches, "--group-by", "thread")
+    assert {name.partition(" [")[0]: int(row["calls"]) for name, row in rows.items()} == launches.calls
+
+
 def test_devices_are_summed_apart():
     rows = csv_lines(view(REPORT, "--format", "csv", "--group-by", "device", "--sort", "calls").out)
     assert [(row["name"], row["share_percent"]) for row in rows] == [

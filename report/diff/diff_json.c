@@ -22,7 +22,7 @@ static void add_series(json_t *object, const char *key, const struct series *ser
     double base = series->sides[SIDE_BASE].median, new = series->sides[SIDE_NEW].median;
     json_t *member = json_pack("{so so so}", "base", spread_to_json(&series->sides[SIDE_BASE]), "new",
                                spread_to_json(&series->sides[SIDE_NEW]), "change_percent",
-                               base > 0 ? number(100 * (new - base) / base) : json_null());
+                               base != 0 ? number(100 * (new - base) / fabs(base)) : json_null());
     if (series->chance > 0)
         json_object_set_new(member, "p_value", json_real(series->chance));
     json_object_set_new(object, key, member);

@@ -27,12 +27,12 @@ static struct short_text change_cell(const struct series *series)
         return nothing;
     if (base == new)
         return cell;
-    if (base <= 0)
+    if (base == 0)
         return (struct short_text){"from 0"};
-    if (new >= 10 * base)
+    if (base > 0 && new >= 10 * base)
         snprintf(cell.text, sizeof cell.text, "%.0fx", new / base);
     else
-        snprintf(cell.text, sizeof cell.text, "%+.1f%%", 100 * (new - base) / base);
+        snprintf(cell.text, sizeof cell.text, "%+.1f%%", 100 * (new - base) / fabs(base));
     return cell;
 }
 

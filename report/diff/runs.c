@@ -2,6 +2,7 @@
 
 #include "report/format_json.h"
 #include "report/json_values.h"
+#include "report/measures.h"
 #include "report/views/paths.h"
 
 #include <string.h>
@@ -44,22 +45,17 @@ static struct run *run_of(struct runs *runs, const json_t *process)
 static void add_to_run(struct run *run, const struct profile *profile, const struct row_key *key,
                        const struct profile_row *counted)
 {
-    struct profile_row *row = run ? profile_row(&run->rows, key) : NULL;
+    /* A caller only repeats the time of the CUDA calls below it. */
+    struct profile_row *row = run && key->kind != KIND_CALLER ? profile_row(&run->rows, key) : NULL;
     if (!row)
         return;
     const char *metric;
     json_t *value;
     json_object_foreach(counted->counters, metric, value) {
-        if (json_is_integer(value)) {
+        if (values_number(counted->samples, metric))
+            measures_add_mean(row, metric, json_number_value(value), values_number(counted->samples, metric));
+        else
             profile_add_counter(profile, &row->counters, metric, (uint64_t)json_integer_value(value));
-            continue;
-        }
-        /* A mean, which is weighted by calls. */
-        const json_t *known = json_object_get(row->counters, metric);
-        double weight = known && row->calls ? (double)row->calls / ((double)row->calls + (double)counted->calls) : 0;
-        row->counters = row->counters ?: json_object();
-        json_object_set_new(row->counters, metric,
-                            json_real(json_number_value(known) * weight + json_number_value(value) * (1 - weight)));
     }
     row->calls += counted->calls;
     row->self_ns += counted->self_ns;

@@ -68,16 +68,32 @@ static int correct_totals(struct profile *profile, size_t first_sum)
     for (size_t i = first_sum; i < profile->rows.count; i++) {
         rows[i].total_ns = rows[i].detached_ns + (profile->nodes.count ? 0 : rows[i].self_ns);
         rows[i].gpu_ns = 0;
+        rows[i].calls = rows[i].key.kind == KIND_CALLER ? 0 : rows[i].calls;
     }
     for (size_t i = 0; i < profile->nodes.count; i++) {
         const struct profile_node *node = &profile->nodes.items[i];
         if (node->row >= first_sum && is_outermost[i]) {
             rows[node->row].total_ns += node->total_ns;
             rows[node->row].gpu_ns += node->gpu_ns;
+            rows[node->row].calls += rows[node->row].key.kind == KIND_CALLER ? node->calls : 0;
         }
     }
     memory_free(is_outermost);
     return 0;
+}
+
+static void renumber(struct profile *profile, const size_t *new_index, size_t first_sum)
+{
+    for (size_t i = 0; i < profile->nodes.count; i++) {
+        struct profile_node *node = &profile->nodes.items[i];
+        node->row = new_index[node->row];
+        if (node->row >= first_sum) {
+            json_decref(node->location);
+            node->location = NULL;
+        }
+    }
+    for (size_t i = 0; i < profile->events.count; i++)
+        profile->events.items[i].row = (uint32_t)new_index[profile->events.items[i].row];
 }
 
 int gather_rows(struct profile *profile, const struct sections *sections, const bool *is_kept)
@@ -97,8 +113,8 @@ int gather_rows(struct profile *profile, const struct sections *sections, const 
         for (enum capture_kind kind = 0; is_whole && kind < KIND_COUNT; kind++)
             is_whole = gather_kind(&gathering, &sections->list.items[i], kind);
     }
-    for (size_t i = 0; is_whole && i < profile->nodes.count; i++)
-        profile->nodes.items[i].row = gathering.new_index[profile->nodes.items[i].row];
+    if (is_whole)
+        renumber(profile, gathering.new_index, first_sum);
     memory_free(gathering.new_index);
     rewrite_finish(profile, &gathering.fresh);
     if (!is_whole)

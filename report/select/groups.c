@@ -1,6 +1,7 @@
 #include "report/select/groups.h"
 
 #include "report/json_values.h"
+#include "report/measures.h"
 #include "report/select/rewrite.h"
 #include "report/views/paths.h"
 #include "report/views/sections.h"
@@ -101,7 +102,9 @@ static void mark_unknown(struct profile *profile, const char *key)
 /* Fills in what follows from the whole row, and takes the part off `rest`. */
 static void complete_part(struct profile_row *part, const struct profile_row *whole, struct profile_row *rest)
 {
-    part->completed = less(part->calls, less(whole->calls, whole->completed));
+    part->category = json_incref(whole->category);
+    part->completed = part->completed ?: less(part->calls, less(whole->calls, whole->completed));
+    part->approximate = whole->approximate == whole->completed ? part->completed : part->approximate;
     part->overhead_ns = scaled(whole->overhead_ns, part->calls, whole->calls);
     for (const struct profile_field *field = profile_row_fields; field->key; field++)
         *profile_field_in(rest, field) = less(*profile_field_in(rest, field), *profile_field_in(part, field));
@@ -143,13 +146,13 @@ static void add_node(const struct profile *profile, struct profile_row *part, co
 {
     for (const struct profile_field *field = profile_node_fields; field->key; field++) {
         const struct profile_field *in_row = find_field(profile_row_fields, field->key);
-        if (in_row && (is_outermost || !paths_field_includes_callees(field)))
+        if (in_row && (is_outermost || !paths_field_includes_callees(field, part->key.kind)))
             *profile_field_in(part, in_row) += *profile_field_in(node, field);
     }
     const char *metric;
     json_t *value;
     json_object_foreach(node->counters, metric, value) {
-        if (is_outermost && json_is_integer(value))
+        if (is_outermost)
             profile_add_counter(profile, &part->counters, metric, (uint64_t)json_integer_value(value));
     }
 }
@@ -204,6 +207,7 @@ int groups_split_by_owner(struct profile *profile, enum grouping grouping)
         is_whole = add_rest(profile, &split.fresh, &wholes[i], &rests[i], "outside the tree");
     profile_warn(profile, "the report holds no percentiles for each thread or process");
     warn_of_unknown_fields(profile);
+    profile->events.count = 0;
     rewrite_finish(profile, &split.fresh);
     memory_free(split.wholes.items);
     memory_free(rests);
@@ -228,19 +232,6 @@ static char *describe_arguments(const json_t *group)
     return label;
 }
 
-static void read_group(struct profile_row *part, const json_t *group)
-{
-    for (const struct profile_field *field = profile_row_fields; field->key; field++)
-        *profile_field_in(part, field) = values_number(group, field->key);
-    size_t index;
-    json_t *bucket;
-    json_array_foreach(json_object_get(group, "histogram"), index, bucket)
-        histogram_add(&part->histogram, (uint64_t)json_integer_value(json_array_get(bucket, 0)),
-                      (uint64_t)json_integer_value(json_array_get(bucket, 1)));
-    profile_row_add_extremes(part, values_number(group, "min_ns"), values_number(group, "max_ns"));
-    part->counters = json_deep_copy(json_object_get(group, "counters"));
-}
-
 static bool split_row_by_args(struct profile *profile, struct profile *fresh, const struct profile_row *whole)
 {
     struct profile_row rest = *whole;
@@ -258,7 +249,7 @@ static bool split_row_by_args(struct profile *profile, struct profile *fresh, co
         memory_free(label);
         if (!part)
             return false;
-        read_group(part, group);
+        measures_read(part, group);
         /* Of what is left, so that rounding loses nothing. */
         part->self_ns = scaled(rest.self_ns, part->total_ns, left_ns);
         part->detached_ns = scaled(rest.detached_ns, part->total_ns, left_ns);
@@ -293,8 +284,8 @@ int groups_split_by_args(struct profile *profile)
                               "the function's self time, divided in proportion to total time");
     warn_of_unknown_fields(profile);
     for (size_t i = 0; i < profile->nodes.count; i++)
-        json_decref(profile->nodes.items[i].counters);
-    profile->nodes.count = 0;
+        profile_node_free(&profile->nodes.items[i]);
+    profile->nodes.count = profile->events.count = 0;
     rewrite_finish(profile, &fresh);
     return is_whole ? 0 : -ENOMEM;
 }

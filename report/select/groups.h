@@ -7,10 +7,10 @@
 /* What comes between the name of a row and that of its group, which ends with "]". */
 #define GROUPS_OPENING " ["
 
-/* Replaces each row with one for each thread or process. */
+/* Replaces each row with one for each thread or process. The timeline is emptied. */
 int groups_split_by_owner(struct profile *profile, enum grouping grouping);
 
-/* Replaces each row with one for each set of arguments. The tree, which knows no arguments, is emptied. */
+/* Replaces each row with one for each set of arguments. The tree and the timeline know none, and are emptied. */
 int groups_split_by_args(struct profile *profile);
 
 /* Puts a frame for the thread or process above each root. */

@@ -11,7 +11,7 @@ struct profile_row *rewrite_add_row(struct profile *fresh, const struct row_key 
 /* Adds `row` and leaves it empty. Call it before adding any other row. Returns NULL without memory. */
 struct profile_row *rewrite_move_row(struct profile *fresh, struct profile_row *row);
 
-/* Gives `profile` the new rows, and frees `fresh`. The nodes must name the new rows already. */
+/* Gives `profile` the new rows, and frees `fresh`. The nodes and events must name the new rows already. */
 void rewrite_finish(struct profile *profile, struct profile *fresh);
 
 /* Adds a warning. Takes `text`, which may be NULL. */

@@ -148,7 +148,7 @@ static void choose_rows(const struct selection *selection, struct profile *profi
         for (size_t j = 0, kept = 0; j < section->count; j++) {
             const struct profile_row *row = section->rows[j];
             bool keeps = (!selection->limit || kept < selection->limit) &&
-                         sections_share(section, row) >= selection->least_share;
+                         (!section->time_ns || sections_share(section, row) >= selection->least_share);
             for (size_t k = 0; keeps && k < COUNT_OF(filters); k++)
                 keeps = passes(&filters[k], row);
             is_kept[row - profile->rows.items] = keeps;

@@ -1,4 +1,5 @@
 /* CSV as in RFC 4180: a line for each row, in the order of the table. */
+#include "report/json_values.h"
 #include "report/views/formats.h"
 #include "report/views/sections.h"
 
@@ -29,15 +30,31 @@ static bool is_known(const struct profile *profile, const struct profile_field *
 
 static void write_heading(FILE *stream, const struct profile *profile)
 {
-    fputs("name,kind,object,device,share_percent", stream);
+    fputs("name,kind,object,device,category,share_percent", stream);
     for (const struct profile_field *field = profile_row_fields; field->key; field++)
         fprintf(stream, ",%s", field->key);
     fputs(",min_ns,p50_ns,p99_ns,max_ns", stream);
+    for (size_t facet = 0; facet < FACET_COUNT; facet++) {
+        if (profile_facet_names[facet])
+            fprintf(stream, ",%s_p50_ns", profile_facet_names[facet]);
+    }
     const char *metric;
     json_t *description;
     json_object_foreach(profile_part(profile, "metrics"), metric, description)
         write_text(stream, ",", metric);
     fputs("\r\n", stream);
+}
+
+static void write_facets(FILE *stream, const json_t *facets)
+{
+    for (size_t facet = 0; facet < FACET_COUNT; facet++) {
+        if (!profile_facet_names[facet])
+            continue;
+        const json_t *times = json_object_get(facets, profile_facet_names[facet]);
+        fputc(',', stream);
+        if (values_number(times, "completed"))
+            fprintf(stream, "%" PRIu64, values_number(times, "p50_ns"));
+    }
 }
 
 static void write_counters(FILE *stream, const struct profile *profile, const json_t *counters)
@@ -61,6 +78,7 @@ static void write_row(FILE *stream, const struct profile *profile, const struct 
     fprintf(stream, ",%s", profile_kind_names[row->key.kind]);
     write_text(stream, ",", row->key.object);
     write_text(stream, ",", row->key.device);
+    write_text(stream, ",", json_string_value(row->category) ?: "");
     fputc(',', stream);
     if (section->time_ns)
         fprintf(stream, "%.4f", sections_share(section, row));
@@ -74,6 +92,7 @@ static void write_row(FILE *stream, const struct profile *profile, const struct 
                 profile_row_percentile(row, 99), row->max_ns);
     else
         fputs(",,,,", stream);
+    write_facets(stream, row->facets);
     write_counters(stream, profile, row->counters);
     fputs("\r\n", stream);
 }

@@ -18,7 +18,7 @@ struct format {
     /* Returns 0 or a negative errno. An error of the stream may instead show in ferror(). */
     int (*write)(const struct profile *profile, const struct terminal *terminal);
     unsigned traits;
-    /* Returns a new sentence on the time in the profile that the format cannot hold, or NULL. May itself be NULL. */
+    /* Returns a new sentence on what is in the profile that the format cannot hold, or NULL. May itself be NULL. */
     char *(*omission)(const struct profile *profile);
 };
 
@@ -33,6 +33,7 @@ int format_folded(const struct profile *profile, const struct terminal *terminal
 int format_folded_gpu(const struct profile *profile, const struct terminal *terminal);
 int format_pprof(const struct profile *profile, const struct terminal *terminal);
 
+char *format_tvm_omission(const struct profile *profile);
 char *format_folded_omission(const struct profile *profile);
 char *format_folded_gpu_omission(const struct profile *profile);
 

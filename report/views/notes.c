@@ -41,10 +41,12 @@ void notes_print_process(const struct terminal *terminal, const json_t *process)
         memcpy(command + end, "...", 4);
     }
     terminal_print(terminal, STYLE_BOLD, "%s", command);
-    terminal_print(terminal, STYLE_PLAIN, "  (pid %" PRIu64, values_number(process, "pid"));
+    fputs("  (", terminal->stream);
+    if (values_number(process, "pid"))
+        terminal_print(terminal, STYLE_PLAIN, "pid %" PRIu64 ", ", values_number(process, "pid"));
     if (json_is_integer(json_object_get(process, "rank")))
-        terminal_print(terminal, STYLE_PLAIN, ", rank %" PRIu64, values_number(process, "rank"));
-    terminal_print(terminal, STYLE_PLAIN, ", %s", text_duration(values_number(process, "wall_ns")).text);
+        terminal_print(terminal, STYLE_PLAIN, "rank %" PRIu64 ", ", values_number(process, "rank"));
+    terminal_print(terminal, STYLE_PLAIN, "%s", text_duration(values_number(process, "wall_ns")).text);
     print_ending(terminal, process);
     fputs(")\n", terminal->stream);
 }
@@ -176,6 +178,8 @@ size_t notes_print_counters(const struct terminal *terminal, const struct profil
             continue;
         bool is_time = strcmp(values_string(description, "unit"), "ns") == 0;
         struct short_text value = (is_time ? text_duration : text_count)(values_number(counters, metric));
+        if (json_is_real(json_object_get(counters, metric)))
+            snprintf(value.text, sizeof value.text, "mean %.3g", json_real_value(json_object_get(counters, metric)));
         used += (size_t)fprintf(terminal->stream, " %*s", width_of(metric),
                                 json_object_get(counters, metric) ? value.text : "-");
     }

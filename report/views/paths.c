@@ -1,6 +1,7 @@
 #include "report/views/paths.h"
 
 #include "report/hash.h"
+#include "report/json_values.h"
 #include "report/views/terminal.h"
 
 #include <errno.h>
@@ -44,9 +45,9 @@ bool *paths_find_outermost(const struct profile *profile)
     return is_outermost;
 }
 
-bool paths_field_includes_callees(const struct profile_field *field)
+bool paths_field_includes_callees(const struct profile_field *field, enum capture_kind kind)
 {
-    return field->offset == offsetof(struct profile_node, total_ns) ||
+    return kind == KIND_CALLER || field->offset == offsetof(struct profile_node, total_ns) ||
            field->offset == offsetof(struct profile_node, gpu_ns);
 }
 
@@ -54,6 +55,7 @@ static hashval_t hash_node(const void *item)
 {
     const struct profile_node *node = item;
     uint64_t mixed = (node->parent * HASH_MULTIPLIER + node->row) * HASH_MULTIPLIER + node->process;
+    mixed = mixed * HASH_MULTIPLIER + values_number(node->location, "address");
     return (hashval_t)hash_number(mixed * HASH_MULTIPLIER + (uint64_t)node->thread, 32);
 }
 
@@ -61,29 +63,27 @@ static int are_one_path(const void *left, const void *right)
 {
     const struct profile_node *a = left, *b = right;
     return a->parent == b->parent && a->row == b->row && a->process == b->process && a->thread == b->thread &&
-           a->folded == b->folded;
+           a->folded == b->folded && (a->location == b->location || json_equal(a->location, b->location));
 }
 
 static void absorb(const struct profile *profile, struct profile_node *into, struct profile_node *node, bool is_child)
 {
     for (const struct profile_field *field = profile_node_fields; field->key; field++) {
-        if (!is_child || !paths_field_includes_callees(field))
+        if (!is_child || !paths_field_includes_callees(field, profile->rows.items[node->row].key.kind))
             *profile_field_in(into, field) += *profile_field_in(node, field);
     }
     if (!is_child && (into->counters || node->counters)) {
-        /* A new object, since a merge shares those of nodes with its input. A mean has no sum, and is dropped. */
+        /* A new object, since a merge shares those of nodes with its input. */
         json_t *sum = NULL, *addends[] = {into->counters, node->counters}, *value;
         const char *metric;
         for (size_t i = 0; i < COUNT_OF(addends); i++) {
-            json_object_foreach(addends[i], metric, value) {
-                if (json_is_integer(value))
-                    profile_add_counter(profile, &sum, metric, (uint64_t)json_integer_value(value));
-            }
+            json_object_foreach(addends[i], metric, value)
+                profile_add_counter(profile, &sum, metric, (uint64_t)json_integer_value(value));
         }
         json_decref(into->counters);
         into->counters = sum;
     }
-    json_decref(node->counters);
+    profile_node_free(node);
 }
 
 int paths_join(struct profile *profile, size_t first_flat_row)

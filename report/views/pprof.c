@@ -104,11 +104,20 @@ static void write_sample_type(struct writer *writer, const char *name, const cha
     put_message(writer, &writer->file, SAMPLE_TYPE, &writer->outer);
 }
 
+static bool is_in_tree(const struct profile *profile, const char *metric)
+{
+    for (size_t i = 0; i < profile->nodes.count; i++) {
+        if (json_object_get(profile->nodes.items[i].counters, metric))
+            return true;
+    }
+    return false;
+}
+
 /* pprof adds callees to their callers itself, so it is given each node's own part. Only a sum has one. */
 static void add_counter(struct writer *writer, const char *metric, const json_t *description)
 {
     const struct profile *profile = writer->profile;
-    if (strcmp(values_string(description, "combine"), "sum") != 0)
+    if (strcmp(values_string(description, "combine"), "sum") != 0 || !is_in_tree(profile, metric))
         return;
     uint64_t *of_children = memory_alloc((profile->nodes.count + 1) * sizeof *of_children);
     struct counter *counter = of_children ? ARRAY_APPEND(&writer->counters) : NULL;
@@ -191,8 +200,10 @@ static void write_sample(struct writer *writer, size_t id)
     for (size_t above = id; above; above = profile->nodes.items[above - 1].parent)
         put_number(writer, outer, SAMPLE_LOCATION, profile->nodes.items[above - 1].row + 1);
 
-    bool is_gpu = profile_kind_is_gpu(profile->rows.items[node->row].key.kind);
-    put_number(writer, outer, SAMPLE_VALUE, node->calls);
+    enum capture_kind kind = profile->rows.items[node->row].key.kind;
+    bool is_gpu = profile_kind_is_gpu(kind);
+    /* A caller's calls are those of the nodes below it. */
+    put_number(writer, outer, SAMPLE_VALUE, kind == KIND_CALLER ? 0 : node->calls);
     put_number(writer, outer, SAMPLE_VALUE, is_gpu ? 0 : node->self_ns);
     put_number(writer, outer, SAMPLE_VALUE, is_gpu ? node->self_ns : 0);
     for (size_t i = 0; i < writer->counters.count; i++) {

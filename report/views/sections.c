@@ -8,6 +8,8 @@ enum place sections_place_of(const struct profile_row *row)
 {
     if (profile_kind_is_gpu(row->key.kind))
         return PLACE_GPU;
+    if (row->key.kind == KIND_CALLER)
+        return PLACE_CALLERS;
     bool is_detached = row->key.kind == KIND_RANGE && row->self_ns == 0 && (row->detached_ns || row->total_ns == 0);
     return is_detached ? PLACE_DETACHED : PLACE_HOST;
 }
@@ -26,7 +28,7 @@ static int compare_rows(const void *left, const void *right, void *keeps_order)
 {
     const struct profile_row *a = *(const struct profile_row *const *)left,
                              *b = *(const struct profile_row *const *)right;
-    int by_time = keeps_order ? 0 : COMPARE(b->self_ns, a->self_ns) ?: COMPARE(b->total_ns, a->total_ns);
+    int by_time = keeps_order ? 0 : COMPARE(b->self_ns, a->self_ns) ?: COMPARE(b->gpu_ns, a->gpu_ns) ?: COMPARE(b->total_ns, a->total_ns);
     return compare_sections(a, b) ?: by_time ?: COMPARE(a, b);
 }
 

@@ -11,7 +11,7 @@
 /* A member of the summary: the set of row fields whose values are no longer known, and must not be shown. */
 #define SECTIONS_UNKNOWN_KEY "unknown_fields"
 
-enum place { PLACE_HOST, PLACE_DETACHED, PLACE_GPU };
+enum place { PLACE_HOST, PLACE_DETACHED, PLACE_CALLERS, PLACE_GPU };
 
 struct section {
     const struct profile_row **rows;
@@ -26,7 +26,7 @@ struct sections {
     ARRAY_OF(struct section) list;
 };
 
-/* The host, then ranges outside the tree, then each GPU; in each, the most self time first. Returns 0 or -ENOMEM.
+/* The host, ranges outside the tree, callers, and each GPU; in each, the most self time first. Returns 0 or -ENOMEM.
  * The result points into the profile's rows. Free it in either case. */
 int sections_init(struct sections *sections, const struct profile *profile);
 void sections_free(struct sections *sections);

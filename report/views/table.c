@@ -6,53 +6,21 @@
 #include "report/views/formats.h"
 #include "report/views/notes.h"
 #include "report/views/row_details.h"
+#include "report/views/sections.h"
 
-#include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { PROCESSES_LISTED = 4, DETAIL_INDENT = 15 };
-enum place { PLACE_HOST, PLACE_DETACHED, PLACE_CALLERS, PLACE_GPU };
 
 struct table {
     const struct profile *profile;
     const struct terminal *terminal;
     uint64_t wall_ns, call_cost_ns;
     bool marked_distorted, marked_incomplete, marked_approximate;
-};
-
-struct section {
-    const struct profile_row *const *rows;
-    size_t count;
-    enum place place;
-    uint64_t time_ns, calls;
+    /* Of the section that is being printed. */
     int calls_width;
     bool shows_gpu_time, shows_launch_times;
 };
-
-static enum place place_of(const struct profile_row *row)
-{
-    if (profile_kind_is_gpu(row->key.kind))
-        return PLACE_GPU;
-    if (row->key.kind == KIND_CALLER)
-        return PLACE_CALLERS;
-    bool is_detached = row->key.kind == KIND_RANGE && row->self_ns == 0 && (row->detached_ns || row->total_ns == 0);
-    return is_detached ? PLACE_DETACHED : PLACE_HOST;
-}
-
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
-static int compare_sections(const struct profile_row *a, const struct profile_row *b)
-{
-    return COMPARE(place_of(a), place_of(b)) ?: strverscmp(a->key.device, b->key.device);
-}
-
-static int compare_rows(const void *left, const void *right)
-{
-    const struct profile_row *a = *(const struct profile_row *const *)left,
-                             *b = *(const struct profile_row *const *)right;
-    return compare_sections(a, b) ?: COMPARE(b->self_ns, a->self_ns) ?: COMPARE(b->gpu_ns, a->gpu_ns) ?: COMPARE(b->total_ns, a->total_ns) ?: COMPARE(a, b);
-}
 
 static struct short_text duration_if(bool is_known, uint64_t ns)
 {
@@ -62,15 +30,15 @@ static struct short_text duration_if(bool is_known, uint64_t ns)
 static void print_heading(const struct table *table, const struct section *section)
 {
     const struct terminal *terminal = table->terminal;
-    const char *device = section->rows[0]->key.device;
+    const char *device = section->device;
     if (section->place == PLACE_DETACHED)
         terminal_print(terminal, STYLE_BOLD, "Ranges and marks outside the tree, which may overlap");
     else
         terminal_print(terminal, STYLE_BOLD, "%s (%s)", section->place == PLACE_GPU ? "GPU" : "Host", device);
     fputc('\n', terminal->stream);
-    terminal_print(terminal, STYLE_DIM, "%8s %6s %8s %*s %8s %8s%s", "SELF", "SHARE", "TOTAL", section->calls_width,
-                   "CALLS", "P50", "P99", section->shows_gpu_time ? "      GPU" : "");
-    if (section->shows_launch_times)
+    terminal_print(terminal, STYLE_DIM, "%8s %6s %8s %*s %8s %8s%s", "SELF", "SHARE", "TOTAL", table->calls_width,
+                   "CALLS", "P50", "P99", table->shows_gpu_time ? "      GPU" : "");
+    if (table->shows_launch_times)
         terminal_print(terminal, STYLE_DIM, " %8s %8s", "API", "QUEUE");
     if (section->place == PLACE_HOST)
         notes_print_metric_names(terminal, table->profile);
@@ -85,7 +53,7 @@ static int print_totals(const struct table *table, const struct section *section
     if (section->time_ns)
         snprintf(share, sizeof share, "%.1f%%", 100.0 * (double)self_ns / (double)section->time_ns);
     return fprintf(table->terminal->stream, "%8s %6s %8s %*s",
-                   duration_if(section->place != PLACE_DETACHED, self_ns).text, share, total.text, section->calls_width,
+                   duration_if(section->place != PLACE_DETACHED, self_ns).text, share, total.text, table->calls_width,
                    text_count(calls).text);
 }
 
@@ -93,11 +61,12 @@ static int print_totals(const struct table *table, const struct section *section
 static size_t print_columns(const struct table *table, const struct section *section, const struct profile_row *row)
 {
     FILE *stream = table->terminal->stream;
-    size_t used = (size_t)fprintf(stream, " %8s %8s", duration_if(row->completed, profile_row_percentile(row, 50)).text,
-                                  duration_if(row->completed, profile_row_percentile(row, 99)).text);
-    if (section->shows_gpu_time)
+    size_t used = (size_t)fprintf(stream, " %8s %8s",
+                                  duration_if(sections_has_percentiles(row), profile_row_percentile(row, 50)).text,
+                                  duration_if(sections_has_percentiles(row), profile_row_percentile(row, 99)).text);
+    if (table->shows_gpu_time)
         used += (size_t)fprintf(stream, " %8s", duration_if(row->gpu_ns, row->gpu_ns).text);
-    for (enum capture_facet facet = FACET_API; section->shows_launch_times && row->key.name && facet <= FACET_QUEUE;
+    for (enum capture_facet facet = FACET_API; table->shows_launch_times && row->key.name && facet <= FACET_QUEUE;
          facet++) {
         const json_t *times = json_object_get(row->facets, profile_facet_names[facet]);
         used += (size_t)fprintf(stream, " %8s",
@@ -120,7 +89,7 @@ static void print_groups(const struct table *table, const struct section *sectio
         if (count > 1 || group.calls != row->calls) {
             used += (size_t)fprintf(terminal->stream, " %8s %*s",
                                     duration_if(group.total_ns || group.completed, group.total_ns).text,
-                                    section->calls_width, text_count(group.calls).text);
+                                    table->calls_width, text_count(group.calls).text);
             used += print_columns(table, section, &group);
         }
         row_details_end_with_group(terminal, used, groups[i]);
@@ -173,18 +142,16 @@ static void print_callers(const struct terminal *terminal, const struct section 
     fputc('\n', terminal->stream);
 }
 
-static void print_section(struct table *table, struct section *section)
+static void print_section(struct table *table, const struct section *section)
 {
     const struct terminal *terminal = table->terminal;
-    section->place = place_of(section->rows[0]);
+    table->shows_gpu_time = table->shows_launch_times = false;
     for (size_t i = 0; i < section->count; i++) {
-        section->time_ns += section->rows[i]->self_ns;
-        section->calls += section->rows[i]->calls;
-        section->shows_gpu_time |= section->rows[i]->gpu_ns > 0;
-        section->shows_launch_times |= section->place == PLACE_GPU && section->rows[i]->facets;
+        table->shows_gpu_time |= section->rows[i]->gpu_ns > 0;
+        table->shows_launch_times |= section->place == PLACE_GPU && section->rows[i]->facets;
     }
     int digits = (int)strlen(text_count(section->calls).text);
-    section->calls_width = digits > 6 ? digits : 6;
+    table->calls_width = digits > 6 ? digits : 6;
     size_t shown = terminal->max_rows && terminal->max_rows < section->count ? terminal->max_rows : section->count;
 
     if (section->place == PLACE_CALLERS) {
@@ -197,9 +164,9 @@ static void print_section(struct table *table, struct section *section)
     print_omitted(terminal, section->count - shown);
     if (section->place != PLACE_DETACHED) {
         print_totals(table, section, section->time_ns, (struct short_text){""}, section->calls);
-        terminal_print(terminal, STYLE_BOLD, "  total for %s", section->rows[0]->key.device);
+        terminal_print(terminal, STYLE_BOLD, "  total for %s", section->device);
         fprintf(terminal->stream, ", in %s of wall time\n", text_duration(table->wall_ns).text);
-        row_details_print_device(terminal, table->profile, section->rows[0]->key.device);
+        row_details_print_device(terminal, table->profile, section->device);
     }
     fputc('\n', terminal->stream);
 }
@@ -224,22 +191,17 @@ static void print_processes(struct table *table)
 int format_table(const struct profile *profile, const struct terminal *terminal)
 {
     struct table table = {.profile = profile, .terminal = terminal};
-    size_t count = profile->rows.count;
-    const struct profile_row **rows = memory_alloc((count + 1) * sizeof(void *));
-    if (!rows)
-        return -ENOMEM;
-    for (size_t i = 0; i < count; i++)
-        rows[i] = &profile->rows.items[i];
-    qsort(rows, count, sizeof(void *), compare_rows);
-
-    print_processes(&table);
-    if (count == 0)
-        fputs("No call was recorded.\n\n", terminal->stream);
-    for (size_t first = 0, end = 0; first < count; first = end) {
-        while (end < count && compare_sections(rows[first], rows[end]) == 0)
-            end++;
-        print_section(&table, &(struct section){.rows = rows + first, .count = end - first});
+    struct sections sections;
+    int error = sections_init(&sections, profile);
+    if (error) {
+        sections_free(&sections);
+        return error;
     }
+    print_processes(&table);
+    if (profile->rows.count == 0)
+        fputs("No call was recorded.\n\n", terminal->stream);
+    for (size_t i = 0; i < sections.list.count; i++)
+        print_section(&table, &sections.list.items[i]);
     if (table.marked_incomplete)
         fputs("+ Some calls did not return or were not timed; P50 and P99 leave those out.\n", terminal->stream);
     if (table.marked_approximate)
@@ -250,6 +212,6 @@ int format_table(const struct profile *profile, const struct terminal *terminal)
                 "~ Over a tenth of this self time is libprof's own cost (%s a call, more on a new path).\n",
                 text_duration(table.call_cost_ns).text);
     notes_print(terminal, profile);
-    memory_free(rows);
+    sections_free(&sections);
     return 0;
 }

@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { DEEPEST_INDENT = 24 };
 
@@ -50,7 +51,8 @@ static void print_thread(const struct profile *profile, const struct terminal *t
     if (id)
         terminal_print(terminal, STYLE_BOLD, "Thread %lld", id);
     else
-        terminal_print(terminal, STYLE_BOLD, "GPU work with no frame above it");
+        terminal_print(terminal, STYLE_BOLD, "%s",
+                       values_number(process, "pid") ? "GPU work with no frame above it" : "Calls of no known thread");
     json_array_foreach(json_object_get(process, "threads"), index, thread) {
         if (json_integer_value(json_object_get(thread, "thread")) != id)
             continue;
@@ -66,6 +68,17 @@ static void print_thread(const struct profile *profile, const struct terminal *t
     fputc('\n', terminal->stream);
 }
 
+/* Returns a new name with the device of GPU work or the source line of a caller; NULL if there is nothing to add. */
+static char *decorated_name(const struct profile_row *row, const struct profile_node *node)
+{
+    if (profile_kind_is_gpu(row->key.kind))
+        return memory_format("[%s] %s", row->key.device, profile_row_name(row));
+    const char *file = values_string(node->location, "file");
+    return *file ? memory_format("%s at %s:%llu", profile_row_name(row), basename(file),
+                                 (unsigned long long)values_number(node->location, "line"))
+                 : NULL;
+}
+
 static void print_node(const struct profile *profile, const struct terminal *terminal, const struct profile_node *node,
                        size_t depth)
 {
@@ -78,8 +91,7 @@ static void print_node(const struct profile *profile, const struct terminal *ter
         used += fprintf(terminal->stream, "(depth %zu) ", depth + 1);
 
     char note[64] = "";
-    char *name =
-        profile_kind_is_gpu(row->key.kind) ? memory_format("[%s] %s", row->key.device, profile_row_name(row)) : NULL;
+    char *name = decorated_name(row, node);
     if (node->folded)
         snprintf(note, sizeof note, "callers not kept");
     else if (node->gpu_ns)

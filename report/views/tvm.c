@@ -99,7 +99,7 @@ static void write_report(FILE *stream, const struct profile *profile, const stru
     uint64_t largest_ns = 0;
     for (size_t i = 0; i < sections->list.count; i++) {
         const struct section *section = &sections->list.items[i];
-        if (section->place != PLACE_DETACHED)
+        if (section->place == PLACE_HOST || section->place == PLACE_GPU)
             set_member(totals, section->device, new_row("Total", section->device, 1, section->time_ns));
         largest_ns = section->time_ns > largest_ns ? section->time_ns : largest_ns;
     }
@@ -108,11 +108,23 @@ static void write_report(FILE *stream, const struct profile *profile, const stru
                values_integer(json_array_size(profile_part(profile, "processes"))));
 
     fputs("{\"calls\": [", stream);
-    for (size_t i = 0; i < profile->rows.count; i++)
-        write_value(stream, i ? ",\n" : "\n", call_of(profile, sections->rows[i], largest_ns));
+    for (size_t i = 0, written = 0; i < profile->rows.count; i++) {
+        if (sections->rows[i]->key.kind != KIND_CALLER)
+            write_value(stream, written++ ? ",\n" : "\n", call_of(profile, sections->rows[i], largest_ns));
+    }
     write_value(stream, "],\n\"device_metrics\": ", totals);
     write_value(stream, ",\n\"configuration\": ", configuration);
     fputs("}\n", stream);
+}
+
+char *format_tvm_omission(const struct profile *profile)
+{
+    for (size_t i = 0; i < profile->rows.count; i++) {
+        if (profile->rows.items[i].key.kind == KIND_CALLER)
+            return memory_copy_text(
+                "the callers from native stacks are left out, since TVM would count their calls twice");
+    }
+    return NULL;
 }
 
 int format_tvm(const struct profile *profile, const struct terminal *terminal)

@@ -1,6 +1,7 @@
 /* Reads TVM's report as the profile of one process, in which every row is a root. */
 #include "report/hash.h"
 #include "report/json_values.h"
+#include "report/measures.h"
 #include "report/views/tvm.h"
 
 #include <errno.h>
@@ -73,71 +74,79 @@ static struct row_key key_of(const json_t *call)
     return key;
 }
 
-/* Texts become arguments; counts and durations become counters. */
-static void read_other_metrics(struct reader *reader, struct profile_row *row, json_t *call, json_t *arguments)
+/* Returns false if an earlier row gave the name another meaning. */
+static bool declare_metric(struct profile *profile, const char *name, const char *unit, const char *combine)
 {
-    const char *name;
-    json_t *metric, *metrics = profile_part(reader->profile, "metrics");
-    json_object_foreach(call, name, metric) {
-        uint64_t value = 0;
-        bool is_time = read_duration(call, name, &value);
-        if (tvm_is_fixed_name(name))
-            continue;
-        if (text_of(call, name)) {
-            json_object_set(arguments, name, json_object_get(metric, "string"));
-        } else if (is_time || read_count(call, name, &value)) {
-            json_object_set_new(metrics, name,
-                                json_pack("{ss ss}", "unit", is_time ? "ns" : "count", "combine", "sum"));
-            profile_add_counter(reader->profile, &row->counters, name, value);
-        } else {
-            json_object_set_new(reader->left_out, name, json_true());
-        }
-    }
+    json_t *metrics = profile_part(profile, "metrics");
+    if (!json_object_get(metrics, name))
+        json_object_set_new(metrics, name, json_pack("{ss ss}", "unit", unit, "combine", combine));
+    return strcmp(values_string(json_object_get(metrics, name), "unit"), unit) == 0;
 }
 
-/* TVM writes the members of a row in any order, and the order would tell groups apart. */
-static json_t *sorted_copy(const json_t *object)
+static bool read_counter(struct profile *profile, struct profile_row *measures, const json_t *call, const char *name)
 {
-    char *text = json_dumps(object, JSON_SORT_KEYS);
-    json_t *copy = text ? json_loads(text, 0, NULL) : NULL;
-    memory_free(text);
-    return copy;
+    const char *tag = tagged(call, name, "percent") ? "percent" : "ratio";
+    if (json_is_number(tagged(call, name, tag)) && declare_metric(profile, name, tag, "mean")) {
+        measures_add_mean(measures, name, json_number_value(tagged(call, name, tag)), measures->calls ?: 1);
+        return true;
+    }
+    uint64_t value = 0;
+    bool is_time = read_duration(call, name, &value);
+    if (!(is_time || read_count(call, name, &value)) || !declare_metric(profile, name, is_time ? "ns" : "count", "sum"))
+        return false;
+    profile_add_counter(profile, &measures->counters, name, value);
+    return true;
+}
+
+/* Texts become arguments, and numbers counters. */
+static void read_other_metrics(struct reader *reader, struct profile_row *measures, json_t *call)
+{
+    const char *name;
+    json_t *metric, *arguments = json_object(), *group = json_pack("{so}", "args", arguments);
+    if (!group)
+        return;
+    json_object_foreach(call, name, metric) {
+        if (tvm_is_fixed_name(name))
+            continue;
+        if (text_of(call, name))
+            json_object_set(arguments, name, json_object_get(metric, "string"));
+        else if (!read_counter(reader->profile, measures, call, name))
+            json_object_set_new(reader->left_out, name, json_true());
+    }
+    if (json_object_size(arguments)) {
+        struct profile_row part = *measures;
+        part.self_ns = 0;
+        measures_write_part(group, &part);
+        measures_add_group(reader->profile, measures, group);
+    }
+    json_decref(group);
 }
 
 static bool read_call(struct reader *reader, json_t *call)
 {
-    uint64_t self_ns, calls = 1;
     struct row_key key = key_of(call);
-    if (!key.name || !read_duration(call, TVM_DURATION, &self_ns) ||
-        (json_object_get(call, TVM_COUNT) && !read_count(call, TVM_COUNT, &calls)))
+    struct profile_row measures = MEASURES_EMPTY;
+    measures.calls = 1;
+    if (!key.name || !read_duration(call, TVM_DURATION, &measures.self_ns) ||
+        (json_object_get(call, TVM_COUNT) && !read_count(call, TVM_COUNT, &measures.calls)))
         return false;
-    uint64_t total_ns = self_ns;
-    read_duration(call, TVM_INCLUSIVE, &total_ns);
-    struct profile_row *row = profile_row(reader->profile, &key);
-    if (!row)
-        return false;
-    row->calls += calls;
-    row->self_ns += self_ns;
-    row->total_ns += total_ns;
-    if (calls == 1) {
-        row->completed++;
-        profile_row_add_extremes(row, total_ns, total_ns);
-        histogram_add(&row->histogram, total_ns, 1);
+    if (!read_duration(call, TVM_INCLUSIVE, &measures.total_ns))
+        measures.total_ns = measures.self_ns;
+    if (measures.calls == 1) {
+        measures.completed = 1;
+        profile_row_add_extremes(&measures, measures.total_ns, measures.total_ns);
+        histogram_add(&measures.histogram, measures.total_ns, 1);
     } else {
-        reader->summed_calls += calls;
+        reader->summed_calls += measures.calls;
     }
-    values_set_number(reader->time_by_device, key.device, values_number(reader->time_by_device, key.device) + self_ns);
-
-    json_t *arguments = json_object();
-    read_other_metrics(reader, row, call, arguments);
-    if (json_object_size(arguments)) {
-        json_t *group = json_pack("{so so so}", "args", sorted_copy(arguments), "calls", values_integer(calls),
-                                  "total_ns", values_integer(total_ns));
-        profile_row_add_group(row, group);
-        json_decref(group);
-    }
-    json_decref(arguments);
-    return true;
+    values_set_number(reader->time_by_device, key.device,
+                      values_number(reader->time_by_device, key.device) + measures.self_ns);
+    read_other_metrics(reader, &measures, call);
+    struct profile_row *row = profile_row(reader->profile, &key);
+    if (row)
+        measures_add(reader->profile, row, &measures);
+    profile_row_free(&measures);
+    return row != NULL;
 }
 
 static void add_roots(struct profile *profile)
@@ -145,12 +154,16 @@ static void add_roots(struct profile *profile)
     for (size_t i = 0; i < profile->rows.count; i++) {
         const struct profile_row *row = &profile->rows.items[i];
         struct profile_node *node = ARRAY_APPEND(&profile->nodes);
-        if (node)
-            *node = (struct profile_node){.row = i,
-                                          .calls = row->calls,
-                                          .total_ns = row->total_ns,
-                                          .self_ns = row->self_ns,
-                                          .counters = json_deep_copy(row->counters)};
+        if (!node)
+            return;
+        *node =
+            (struct profile_node){.row = i, .calls = row->calls, .total_ns = row->total_ns, .self_ns = row->self_ns};
+        const char *metric;
+        json_t *value;
+        json_object_foreach(row->counters, metric, value) {
+            if (json_is_integer(value))
+                profile_add_counter(profile, &node->counters, metric, (uint64_t)json_integer_value(value));
+        }
     }
 }
 
@@ -173,9 +186,8 @@ static void warn_of_losses(struct reader *reader, const json_t *totals)
                                                 name));
     }
     json_object_foreach(reader->left_out, name, value)
-        warn(reader->profile, memory_format("values of TVM's metric '%s' are left out: they are not counts, durations "
-                                            "or texts",
-                                            name));
+        warn(reader->profile,
+             memory_format("values of TVM's metric '%s' are left out: they are invalid, or not of one type", name));
     if (reader->summed_calls)
         warn(reader->profile, memory_format("calls that TVM's report holds only as sums, which are not counted as "
                                             "completed and have no percentiles: %llu",
