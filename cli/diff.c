@@ -24,7 +24,9 @@ static void print_usage(void)
            "it takes 4 runs a side to tell a change from noise, and 7 are better.\n\n"
            "  --fail-over PERCENT  fail if anything is slower by more than this. Without it, changes over %d%%\n"
            "                       are marked and nothing fails\n"
-           "  --min-share PERCENT  ignore rows with less of their device's time than this (default: %d)\n"
+           "  --min-share PERCENT  ignore rows with less of their device's time than this (default: %d), or under 100 "
+           "us;\n"
+           "                       0 ignores nothing\n"
            "  --format FORMAT      table (the default), markdown or json\n\n"
            "Exit status: 0 for a pass, 1 for a regression, 2 for an error.\n",
            DEFAULT_LIMIT, DEFAULT_LEAST_SHARE);

@@ -123,7 +123,8 @@ def test_small_rows_are_ignored_unless_they_add_up(side):
     base, new = side(noisy(PROGRAM, 1)), side(noisy(slowed("main/tiny", 1.5), 2))
     assert not Diff(base, new)["failed"] and Diff(base, new, "--fail-over", "10", "--min-share", "0.1")["failed"]
     assert "tiny" not in libprof("diff", base, new).out and "too small to matter" in libprof("diff", base, new).out
-    assert "No function" in Diff(side([{"f": 10_000}] * 7), side([{"f": 35_000}] * 7)).notes
+    brief = side([{"f": 10_000}] * 7), side([{"f": 35_000}] * 7)
+    assert "No function" in Diff(*brief).notes and Diff(*brief, "--min-share", "0").verdicts == {"f": "slower"}
 
     crowd = {f"f{number}": MS for number in range(150)}
     diff = Diff(side(noisy(crowd, 1)), side(noisy(dict.fromkeys(crowd, 1.3 * MS), 2)))

@@ -182,6 +182,13 @@ def test_timeline_and_callers_follow_their_rows(launches):
     assert {cut["functions"][node["function"]]["name"] for node in cut["tree"] if "location" in node} == {"main"}
 
 
+def test_grouping_by_arguments_leaves_the_other_rows_as_they_were(launches):
+    plain, grouped = (rows_of(launches, "--filter", "big", "--group-by", key) for key in ("function", "args"))
+    others = [name for name in plain if name != "big"]
+    for key in ("calls", "total_ns", "self_ns", "gpu_ns"):
+        assert [grouped[name][key] for name in others] == [plain[name][key] for name in others] and len(others) == 4
+
+
 def test_one_thread_has_the_calls_of_the_whole(launches):
     rows = rows_of(launches, "--group-by", "thread")
     assert {name.partition(" [")[0]: int(row["calls"]) for name, row in rows.items()} == launches.calls

@@ -24,7 +24,8 @@ static bool matters(const struct comparison *comparison, const json_t *device_ti
 {
     double ns = larger_median(&change->measures[measure]);
     double device_ns = json_number_value(json_object_get(device_times, change->key.device));
-    return ns >= LEAST_TIME_NS && ns * 100 >= device_ns * comparison->rules.least_share;
+    double least_share = comparison->rules.least_share;
+    return least_share > 0 ? ns >= LEAST_TIME_NS && ns * 100 >= device_ns * least_share : ns > 0;
 }
 
 static bool has_yardstick(const struct comparison *comparison, const json_t *device_times, const struct change *change)
@@ -170,7 +171,8 @@ static void add_notes(struct comparison *comparison, const struct runs sides[SID
         note(comparison, "These are too few runs to tell a change from noise, so a verdict means only that the sides "
                          "do not overlap. Record at least 4 runs a side, and better 7.");
     if (!judged)
-        note(comparison, "No function is on both sides and large enough to be judged.");
+        note(comparison,
+             "No function is on both sides and large enough to be judged. --min-share 0 judges rows of any size.");
     if (comparison->is_tested && comparison->verdicts[VERDICT_UNSURE])
         note(comparison, "\"unsure\" is past the limit, but the runs differ too much among themselves to confirm it. "
                          "More runs or a quieter machine would settle it.");

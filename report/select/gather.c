@@ -66,7 +66,7 @@ static int correct_totals(struct profile *profile, size_t first_sum)
         return -ENOMEM;
     struct profile_row *rows = profile->rows.items;
     for (size_t i = first_sum; i < profile->rows.count; i++) {
-        rows[i].total_ns = rows[i].detached_ns + (profile->nodes.count ? 0 : rows[i].self_ns);
+        rows[i].total_ns = 0;
         rows[i].gpu_ns = 0;
         rows[i].calls = rows[i].key.kind == KIND_CALLER ? 0 : rows[i].calls;
     }
@@ -78,6 +78,10 @@ static int correct_totals(struct profile *profile, size_t first_sum)
             rows[node->row].calls += rows[node->row].key.kind == KIND_CALLER ? node->calls : 0;
         }
     }
+    /* Groups of arguments have no time in the tree. */
+    for (size_t i = first_sum; i < profile->rows.count; i++)
+        rows[i].total_ns =
+            (rows[i].total_ns > rows[i].self_ns ? rows[i].total_ns : rows[i].self_ns) + rows[i].detached_ns;
     memory_free(is_outermost);
     return 0;
 }

@@ -259,33 +259,48 @@ static bool split_row_by_args(struct profile *profile, struct profile *fresh, co
     return add_rest(profile, fresh, whole, &rest, "other arguments");
 }
 
+/* The tree knows no arguments. The nodes of a split row go to its first part, and claim no time for it. */
+static void renumber_nodes(struct profile *profile, const size_t *new_index, size_t first_part)
+{
+    for (size_t i = 0; i < profile->nodes.count; i++) {
+        struct profile_node *node = &profile->nodes.items[i];
+        node->row = new_index[node->row];
+        if (node->row >= first_part)
+            node->total_ns = node->gpu_ns = 0;
+    }
+}
+
 int groups_split_by_args(struct profile *profile)
 {
     struct profile fresh;
-    size_t split = 0, estimated = 0;
-    bool is_whole = true;
+    size_t split = 0, estimated = 0, *new_index = memory_alloc((profile->rows.count + 1) * sizeof *new_index);
+    bool is_whole = new_index != NULL;
     profile_init(&fresh);
     for (size_t i = 0; is_whole && i < profile->rows.count; i++) {
+        new_index[i] = fresh.rows.count;
         if (!json_object_size(profile->rows.items[i].by_args))
             is_whole = rewrite_move_row(&fresh, &profile->rows.items[i]) != NULL;
     }
+    size_t first_part = fresh.rows.count;
     for (size_t i = 0; is_whole && i < profile->rows.count; i++) {
         const struct profile_row *row = &profile->rows.items[i];
         if (json_object_size(row->by_args)) {
             split++;
             estimated += row->self_ns && row->self_ns != row->total_ns;
+            new_index[i] = fresh.rows.count;
             is_whole = split_row_by_args(profile, &fresh, row);
         }
     }
+    if (is_whole)
+        renumber_nodes(profile, new_index, first_part);
+    memory_free(new_index);
     if (!split)
         profile_warn(profile, "no row has arguments to group by");
     if (estimated)
         profile_warn(profile, "where a function has callees, the self time of each group of arguments is an estimate: "
                               "the function's self time, divided in proportion to total time");
     warn_of_unknown_fields(profile);
-    for (size_t i = 0; i < profile->nodes.count; i++)
-        profile_node_free(&profile->nodes.items[i]);
-    profile->nodes.count = profile->events.count = 0;
+    profile->events.count = 0;
     rewrite_finish(profile, &fresh);
     return is_whole ? 0 : -ENOMEM;
 }

@@ -10,7 +10,8 @@
 /* Replaces each row with one for each thread or process. The timeline is emptied. */
 int groups_split_by_owner(struct profile *profile, enum grouping grouping);
 
-/* Replaces each row with one for each set of arguments. The tree and the timeline know none, and are emptied. */
+/* Replaces each row with one for each set of arguments. The timeline is emptied, and the tree is no longer fit to show.
+ */
 int groups_split_by_args(struct profile *profile);
 
 /* Puts a frame for the thread or process above each root. */
