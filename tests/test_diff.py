@@ -90,6 +90,22 @@ def test_machine_whose_speed_wanders_hides_no_slower_function(side):
     assert not Diff(base, runs(slowed("main/solve", 0.5), 2, drift=1.2))["failed"]
 
 
+def test_calls_that_waited_for_a_processor_hide_no_slower_function(side):
+    def runs(times, seed):
+        folder, waits = side(noisy(times, seed), calls=100), iter([0, 8, 0.1, 6, 0.2, 4, 2])
+        for path in sorted(folder.iterdir()):
+            report, wait_ns = json.loads(path.read_text()), round(next(waits) * 3 * MS)
+            row = report["functions"][0]
+            ((usual_ns, _),) = row["histogram"]
+            row["histogram"] = [[usual_ns, 99], [usual_ns + wait_ns, 1]]
+            row["self_ns"] = row["total_ns"] = row["self_ns"] + wait_ns
+            path.write_text(json.dumps(report))
+        return folder
+
+    base = runs({"f": 20 * MS, "g": 20 * MS}, 1)
+    assert Diff(base, runs({"f": 26 * MS, "g": 20 * MS}, 2)).verdicts == {"f": "slower", "g": "same"}
+
+
 def test_one_disturbed_run_neither_makes_nor_hides_a_regression(side):
     def disturbed(runs):
         return runs[1:] + [{path: ns * 5 for path, ns in runs[0].items()}]

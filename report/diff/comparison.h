@@ -22,8 +22,8 @@ enum measure {
     MEASURE_SELF,
     MEASURE_TOTAL,
     MEASURE_CALLS,
-    MEASURE_REST,     /* the self time of the device's other rows */
-    MEASURE_RELATIVE, /* self time over that */
+    MEASURE_REST,     /* the steady self time of the device's other rows */
+    MEASURE_RELATIVE, /* its own over that */
     MEASURE_FIRST_COUNTER
 };
 

@@ -5,10 +5,14 @@
 #include "report/json_values.h"
 
 #include <errno.h>
+#include <math.h>
 #include <string.h>
+
+enum { STEADY_PERCENTILE = 75 };
 
 struct pairing {
     struct comparison *comparison;
+    bool has_histograms;
     json_t *ambiguous; /* a set of short identities */
     json_t *changes;   /* by identity, each index plus one */
     json_t *metrics;   /* by name, each index plus one */
@@ -102,19 +106,36 @@ static void add_run(struct pairing *pairing, const struct run *run, enum side si
     }
 }
 
+/* Self time with the slowest calls cut short, since those are the ones during which the thread lost its processor.
+ * The histogram is of whole calls, so it says little about a row that spends its time in callees. */
+static uint64_t steady_ns(const struct pairing *pairing, const struct profile_row *row)
+{
+    double longest = (double)histogram_percentile(&row->histogram, STEADY_PERCENTILE), whole = 0, cut = 0;
+    for (size_t i = 0; i < row->histogram.buckets.count; i++) {
+        const struct histogram_bucket *bucket = &row->histogram.buckets.items[i];
+        whole += (double)bucket->value_ns * (double)bucket->count;
+        cut += fmin((double)bucket->value_ns, longest) * (double)bucket->count;
+    }
+    if (!pairing->has_histograms || whole <= 0 || row->self_ns < row->total_ns)
+        return row->self_ns;
+    return (uint64_t)fmin((double)row->self_ns * cut / whole, 0x1p63);
+}
+
 static void add_relative_times(struct pairing *pairing, const struct run *run, enum side side, size_t index)
 {
     json_t *device_ns = json_object();
     for (size_t i = 0; i < run->rows.rows.count; i++) {
         const struct profile_row *row = &run->rows.rows.items[i];
-        values_set_number(device_ns, row->key.device, values_number(device_ns, row->key.device) + row->self_ns);
+        values_set_number(device_ns, row->key.device,
+                          values_number(device_ns, row->key.device) + steady_ns(pairing, row));
     }
     for (size_t i = 0; i < run->rows.rows.count; i++) {
         const struct profile_row *row = &run->rows.rows.items[i];
         struct change *change = change_for(pairing, SCOPE_ROW, &row->key, side);
-        double rest_ns = (double)values_number(device_ns, row->key.device) - (double)row->self_ns;
+        double own_ns = (double)steady_ns(pairing, row),
+               rest_ns = (double)values_number(device_ns, row->key.device) - own_ns;
         add_value(pairing, change, MEASURE_REST, index, rest_ns);
-        add_value(pairing, change, MEASURE_RELATIVE, index, rest_ns > 0 ? (double)row->self_ns / rest_ns : 0);
+        add_value(pairing, change, MEASURE_RELATIVE, index, rest_ns > 0 ? own_ns / rest_ns : 0);
     }
     json_decref(device_ns);
 }
@@ -155,7 +176,8 @@ static void drop_partial_metrics(struct pairing *pairing, const struct runs side
 int pairing_fill(struct comparison *comparison, const struct runs sides[SIDE_COUNT])
 {
     unsigned failures = memory_failures();
-    struct pairing pairing = {comparison, json_object(), json_object(), json_object()};
+    struct pairing pairing = {comparison, !sides[SIDE_BASE].lost_histograms && !sides[SIDE_NEW].lost_histograms,
+                              json_object(), json_object(), json_object()};
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         for (size_t i = 0; i < sides[side].list.count; i++)
             survey_run(&pairing, &sides[side].list.items[i]);

@@ -57,6 +57,9 @@ static void add_to_run(struct run *run, const struct profile *profile, const str
         else
             profile_add_counter(profile, &row->counters, metric, (uint64_t)json_integer_value(value));
     }
+    for (size_t i = 0; i < counted->histogram.buckets.count; i++)
+        histogram_add(&row->histogram, counted->histogram.buckets.items[i].value_ns,
+                      counted->histogram.buckets.items[i].count);
     row->calls += counted->calls;
     row->self_ns += counted->self_ns;
     row->total_ns += counted->total_ns;
@@ -77,6 +80,7 @@ static void add_nodes(struct runs *runs, const struct profile *profile)
     }
     for (size_t i = 0; i < profile->rows.count; i++)
         runs->lost_detached_time |= profile->rows.items[i].detached_ns > 0;
+    runs->lost_histograms = true;
     memory_free(is_outermost);
 }
 

@@ -7,7 +7,7 @@
 enum { RUNS_LIMIT = 200 };
 
 struct run {
-    struct profile rows; /* summed over the run's processes; of each row, only calls, times and counters */
+    struct profile rows; /* summed over the run's processes; of each row, only calls, times, histogram and counters */
     uint64_t wall_ns;    /* of its longest process */
 };
 
@@ -17,7 +17,8 @@ struct runs {
     json_t *seen;     /* a set of the process ids */
     json_t *warnings; /* a set of the texts */
     size_t unfinished_processes;
-    bool lost_detached_time; /* since a merged report does not say in which run it passed */
+    /* A merged report does not say to which run these belong. */
+    bool lost_detached_time, lost_histograms;
 };
 
 void runs_init(struct runs *runs);
