@@ -1,6 +1,7 @@
 #include "cli/inputs.h"
 
 #include "cli/command.h"
+#include "cli/source_lines.h"
 #include "report/capture_read.h"
 #include "report/format_json.h"
 #include "report/sys.h"
@@ -86,6 +87,8 @@ int inputs_read(struct profile *profile, const char *path, char error[PROFILE_ER
         result = tvm_read(profile, contents.data, contents.size, error);
     else
         result = report_read_json(profile, contents.data, contents.size, error);
+    if (!result)
+        source_lines_add(profile);
     free(contents.data);
     if (fd >= 0)
         close(fd);

@@ -13,6 +13,7 @@ static const struct {
     {"report", "show, merge or export reports and left-over captures", report_main},
     {"diff", "compare two sets of runs, and fail on a regression", diff_main},
     {"list", "list the functions of a program or library that can be wrapped", list_main},
+    {"doctor", "say which collectors work on this machine, and what the others need", doctor_main},
 };
 
 static void print_usage(FILE *stream)

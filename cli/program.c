@@ -121,17 +121,30 @@ bool program_preload(const char *library)
     return false;
 }
 
-const char *program_preload_libprof(void)
+enum { OWN_PATH_SIZE = PATH_MAX + 32 };
+
+static const char *preload_own(const char *name, char library[OWN_PATH_SIZE])
 {
-    static char library[PATH_MAX + sizeof "libprof.so"];
     char own[PATH_MAX] = "";
     if (realpath("/proc/self/exe", own))
         *basename(own) = '\0';
-    snprintf(library, sizeof library, "%slibprof.so", own);
+    snprintf(library, OWN_PATH_SIZE, "%s%s", own, name);
     if (access(library, R_OK) == 0)
         return program_preload(library) ? library : NULL;
     command_say("cannot read %s: %s. Keep it beside the libprof command", library, strerror(errno));
     return NULL;
+}
+
+const char *program_preload_libprof(void)
+{
+    static char library[OWN_PATH_SIZE];
+    return preload_own("libprof.so", library);
+}
+
+bool program_preload_event_timer(void)
+{
+    char library[OWN_PATH_SIZE];
+    return preload_own("libprof-events.so", library) != NULL;
 }
 
 static void complain(const char *problem)

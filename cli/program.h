@@ -27,6 +27,7 @@ bool program_preload(const char *library);
 
 /* Does that for libprof.so, and returns its path; NULL after saying why not. */
 const char *program_preload_libprof(void);
+bool program_preload_event_timer(void);
 
 /* Whether the LIBPROF_* variables are all sound; says what is wrong if not. Tells whether they ask for quiet. */
 bool program_check_settings(bool *is_quiet);

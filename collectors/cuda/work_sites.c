@@ -30,17 +30,26 @@ bool work_sites_init(void)
     return by_name && by_shape;
 }
 
-/* A word at a time, since names of templates run to hundreds of letters. */
-static size_t slot_of(uint64_t hash, const void *bytes, size_t size)
+typedef uint64_t word_pair __attribute__((vector_size(16)));
+
+/* Fletcher's sums, 16 bytes at a time, since names of templates run to hundreds of letters. */
+static inline size_t slot_of(uint64_t seed, const void *bytes, size_t size)
 {
-    const char *next = bytes;
-    for (uint64_t word; size >= sizeof word; size -= sizeof word, next += sizeof word) {
-        memcpy(&word, next, sizeof word);
-        hash = (hash << 7 | hash >> 57) + word;
+    const uint64_t multiplier = 0x9E3779B97F4A7C15ULL;
+    const char *next = bytes, *end = next + size;
+    word_pair sum = {seed, 0}, sum_of_sums = {0, 0}, words = {0, 0};
+    for (; end - next > (ptrdiff_t)sizeof words; next += sizeof words) {
+        memcpy(&words, next, sizeof words);
+        sum_of_sums += sum += words;
     }
-    while (size-- > 0)
-        hash = hash * 131 + (unsigned char)*next++;
-    return (hash ^ hash >> 29) * 0x9E3779B97F4A7C15ULL >> (64 - CACHE_BITS);
+    if (size >= sizeof words)
+        memcpy(&words, end - sizeof words, sizeof words);
+    else
+        memcpy(&words, next, size);
+    sum_of_sums += sum += words;
+    uint64_t hash = sum_of_sums[0] * multiplier;
+    hash = ((hash ^ hash >> 32) + sum_of_sums[1]) * multiplier;
+    return (hash ^ hash >> 32) * multiplier >> (64 - CACHE_BITS);
 }
 
 static struct work_sites find_row(enum libprof_kind kind, const char *name, uint32_t device)
