@@ -64,7 +64,12 @@ def test_groups_are_bounded_and_still_add_up(replay):
     assert "groups of arguments: 44" in report.warnings and "grid" in report.row("next")["by_args"][0]["args"]
 
 
-def test_many_long_names_at_reused_addresses_stay_apart(replay):
+def test_name_at_a_reused_address_is_another_kernel(replay):
+    kernels = "".join(f"reuse {name}; kernel 1 1 11 0 7; call cuCtxDestroy 2 0; " for name in ("old", "new", "new"))
+    assert replay(f"init; call cuGraphLaunch 1 0; {kernels}").report.calls == {"cuGraphLaunch": 1, "old": 1, "new": 2}
+
+
+def test_many_long_names_stay_apart(replay):
     names = [f"{'x' * 200}{number:05}{'y' * 200}" for number in range(10_000)]
     launches = "".join(f"launch cuLaunchKernel {name} 10; " for name in names)
     calls = replay(f"init; repeat 2; {launches}end").report.calls

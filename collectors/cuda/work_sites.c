@@ -6,68 +6,31 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { CACHE_BITS = 13, LONGEST_CACHED_NAME = 4096 };
+enum { CACHE_BITS = 14, LONGEST_CACHED_NAME = 2048 };
 
-/* Both are caches, in which a newcomer takes the place of whatever has the same hash. A name is compared in full,
- * because CUPTI can give the address of an unloaded kernel's name to another. */
-static struct named_entry {
+/* A newcomer takes the place of whatever has the same hash. CUPTI gives every record of a kernel the same pointer to
+ * its name, but can give that of an unloaded kernel to another; so the pointer finds an entry, and the text confirms
+ * it. */
+static struct entry {
     char *name;
-    size_t length;
-    enum libprof_kind kind;
     uint32_t device;
-    struct work_sites sites;
-} * by_name;
-
-static struct shaped_entry {
-    const struct libprof_site *row, *group;
     struct work_shape shape;
-} * by_shape;
+    struct work_sites sites;
+} * cache;
 
 bool work_sites_init(void)
 {
-    by_name = cuda_services->allocate(sizeof *by_name << CACHE_BITS);
-    by_shape = cuda_services->allocate(sizeof *by_shape << CACHE_BITS);
-    return by_name && by_shape;
+    cache = cuda_services->allocate(sizeof *cache << CACHE_BITS);
+    return cache != NULL;
 }
 
-typedef uint64_t word_pair __attribute__((vector_size(16)));
-
-/* Fletcher's sums, 16 bytes at a time, since names of templates run to hundreds of letters. */
-static inline size_t slot_of(uint64_t seed, const void *bytes, size_t size)
+static struct entry *entry_for(const char *name, uint32_t device, const struct work_shape *shape)
 {
-    const uint64_t multiplier = 0x9E3779B97F4A7C15ULL;
-    const char *next = bytes, *end = next + size;
-    word_pair sum = {seed, 0}, sum_of_sums = {0, 0}, words = {0, 0};
-    for (; end - next > (ptrdiff_t)sizeof words; next += sizeof words) {
-        memcpy(&words, next, sizeof words);
-        sum_of_sums += sum += words;
-    }
-    if (size >= sizeof words)
-        memcpy(&words, end - sizeof words, sizeof words);
-    else
-        memcpy(&words, next, size);
-    sum_of_sums += sum += words;
-    uint64_t hash = sum_of_sums[0] * multiplier;
-    hash = ((hash ^ hash >> 32) + sum_of_sums[1]) * multiplier;
-    return (hash ^ hash >> 32) * multiplier >> (64 - CACHE_BITS);
-}
-
-static struct work_sites find_row(enum libprof_kind kind, const char *name, uint32_t device)
-{
-    size_t length = strlen(name);
-    struct named_entry *entry = &by_name[slot_of(device, name, length)];
-    if (entry->name && entry->length == length && entry->device == device && entry->kind == kind &&
-        memcmp(entry->name, name, length) == 0)
-        return entry->sites;
-    const struct libprof_site *row = cuda_services->site(kind, name, "", (int)device, NULL);
-    struct work_sites sites = {row, cuda_services->facet(row, LIBPROF_FACET_API, NULL),
-                               cuda_services->facet(row, LIBPROF_FACET_QUEUE, NULL), NULL};
-    char *copy = sites.api && sites.queue && length <= LONGEST_CACHED_NAME ? cuda_services->allocate(length) : NULL;
-    if (copy) {
-        cuda_services->release(entry->name);
-        *entry = (struct named_entry){memcpy(copy, name, length), length, kind, device, sites};
-    }
-    return sites;
+    uint64_t words[sizeof *shape / sizeof(uint64_t)], hash = (uintptr_t)name + device;
+    memcpy(words, shape, sizeof words);
+    for (size_t i = 0; i < sizeof words / sizeof words[0]; i++)
+        hash = (hash << 11 | hash >> 53) + words[i];
+    return &cache[(hash ^ hash >> 29) * 0x9E3779B97F4A7C15ULL >> (64 - CACHE_BITS)];
 }
 
 static const char *memory_name(uint8_t kind)
@@ -101,10 +64,19 @@ static const struct libprof_site *add_group(enum libprof_kind kind, const struct
 struct work_sites work_sites_find(enum libprof_kind kind, const char *name, uint32_t device,
                                   const struct work_shape *shape)
 {
-    struct work_sites sites = find_row(kind, name, device);
-    struct shaped_entry *entry = &by_shape[slot_of((uintptr_t)sites.row, shape, sizeof *shape)];
-    if (!entry->group || entry->row != sites.row || memcmp(&entry->shape, shape, sizeof *shape) != 0)
-        *entry = (struct shaped_entry){sites.row, add_group(kind, sites.row, shape), *shape};
-    sites.group = entry->group;
+    struct entry *entry = entry_for(name, device, shape);
+    if (entry->name && entry->device == device && memcmp(&entry->shape, shape, sizeof *shape) == 0 &&
+        strcmp(entry->name, name) == 0)
+        return entry->sites;
+    const struct libprof_site *row = cuda_services->site(kind, name, "", (int)device, NULL);
+    struct work_sites sites = {row, cuda_services->facet(row, LIBPROF_FACET_API, NULL),
+                               cuda_services->facet(row, LIBPROF_FACET_QUEUE, NULL), add_group(kind, row, shape)};
+    size_t size = strlen(name) + 1;
+    char *copy =
+        sites.api && sites.queue && sites.group && size <= LONGEST_CACHED_NAME ? cuda_services->allocate(size) : NULL;
+    if (copy) {
+        cuda_services->release(entry->name);
+        *entry = (struct entry){memcpy(copy, name, size), device, *shape, sites};
+    }
     return sites;
 }

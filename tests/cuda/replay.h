@@ -11,6 +11,7 @@
  *                                                    starts QUEUE after that, and arrives before the call returns
  *   shape GRID BLOCK REGISTERS STATIC DYNAMIC GRAPH  of the thread's further kernels
  *   memory BYTES SOURCE DESTINATION ASYNC            of its further copies
+ *   reuse NAME                                       overwrites the name of kernels that give none
  *   device NUMBER, destroy                           chooses the thread's context; ends it
  *   subscribe RESULT                                 the program's own profiler, and what it must be told
  *   drop COUNT, fatal MESSAGE, foreign, stray */

@@ -1,6 +1,7 @@
 #include "tests/cuda/replay.h"
 
 #include <cupti.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 union record {
@@ -15,6 +16,7 @@ union record {
 static __thread uint64_t shape[MAX_WORDS], memory[MAX_WORDS], device;
 static __thread const struct line *launched;
 static __thread uint32_t launched_correlation;
+static char reused_name[64];
 static uint32_t next_correlation = 1000000;
 
 #define FIELDS(record_kind, values) \
@@ -124,7 +126,7 @@ void replay_gpu_line(const struct line *line)
 {
     CUpti_SubscriberHandle subscriber;
     if (is(line, "kernel"))
-        add_kernel(line->numbers, line->words[6]);
+        add_kernel(line->numbers, *line->words[6] ? line->words[6] : reused_name);
     else if (is(line, "call") || is(line, "node"))
         call(line);
     else if (is(line, "shape") || is(line, "memory"))
@@ -144,6 +146,8 @@ void replay_gpu_line(const struct line *line)
         standin_fail_fatally(line->words[1]);
     else if (is(line, "foreign"))
         standin_complete_foreign_buffer();
+    else if (is(line, "reuse"))
+        snprintf(reused_name, sizeof reused_name, "%s", line->words[1]);
     else if (is(line, "stray"))
         standin_add_stray_range();
     else

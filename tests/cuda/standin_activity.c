@@ -98,23 +98,11 @@ void standin_drop_records(size_t count)
     __atomic_fetch_add(&dropped, count, __ATOMIC_RELAXED);
 }
 
-/* Names last only as long as the callback, and their addresses are reused. */
 static void hand_back(struct buffer *buffer)
 {
-    char **names = calloc(buffer->used / sizeof(CUpti_ActivityKernel10) + 1, sizeof *names), **name = names;
-    for (uint8_t *record = buffer->data; record < buffer->data + buffer->used;
-         record += standin_record_size(((CUpti_Activity *)record)->kind)) {
-        if (as_kernel(record))
-            *name++ = (char *)as_kernel(record)->name;
-    }
     standin_may_not_flush = true;
     complete(NULL, 0, buffer->data, buffer->size, buffer->used);
     standin_may_not_flush = false;
-    while (name-- > names) {
-        explicit_bzero(*name, strlen(*name));
-        free(*name);
-    }
-    free(names);
     *buffer = (struct buffer){0};
 }
 
@@ -168,7 +156,7 @@ void standin_add_record(const CUpti_Activity *record, const char *name)
         borrow(buffer);
     CUpti_ActivityKernel10 *kernel = buffer->data ? as_kernel(memcpy(buffer->data + buffer->used, record, size)) : NULL;
     if (kernel) {
-        kernel->name = strdup(name);
+        kernel->name = name;
         buffer->has_running_work |= kernel->end == 0;
         if (standin_measure(kernel))
             kernel->start = kernel->end = 0;
