@@ -3,6 +3,7 @@
 
 #include "collectors/collector.h"
 
-extern struct libprof_collector timer_collector, cuda_collector, gpu_counters_collector, papi_collector;
+extern struct libprof_collector timer_collector, cuda_collector, gpu_counters_collector, papi_collector,
+    rusage_collector;
 
 #endif

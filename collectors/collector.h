@@ -10,6 +10,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Changes only when a collector must be built again. */
 #define LIBPROF_COLLECTOR_VERSION 1
 
 struct libprof_collector;
@@ -34,6 +39,12 @@ enum libprof_facet { LIBPROF_FACET_GROUP = 1, LIBPROF_FACET_API, LIBPROF_FACET_Q
 
 /* Only values that are delivered can be a mean. */
 enum libprof_combine { LIBPROF_SUM, LIBPROF_MAX, LIBPROF_MEAN };
+
+/* Labels of a metric. Without any, it is exact, and the calling thread's. */
+#define LIBPROF_METRIC_OF_PROCESS 1U  /* it counts every thread */
+#define LIBPROF_METRIC_ESTIMATE 2U    /* it is scaled or sampled */
+#define LIBPROF_METRIC_WITHIN_CALL 4U /* nanoseconds that cannot exceed the call's duration; any excess is libprof's \
+                                       */
 
 /* In place of a duration: the work is counted, but not timed. */
 #define LIBPROF_UNTIMED UINT64_MAX
@@ -72,8 +83,8 @@ struct libprof_services {
 
     /* Item `index` of a setting such as "LIBPROF_PAPI_EVENTS", or NULL past the last. A single value is item 0. */
     const char *(*setting)(const char *variable, size_t index);
-    /* From init only. Adds a slot to the values of start and stop, or of deliver. Returns 0; -ENOSPC past the limit; or
-     * -EINVAL. */
+    /* From init only. Adds a slot to the values of start and stop, or of deliver. Returns 0; -ENOSPC past the limit;
+     * -EEXIST if the name is taken; or -EINVAL. After a failure the collector stays off. */
     int (*declare_metric)(struct libprof_collector *self, const char *name, const char *unit,
                           enum libprof_combine combine);
     /* From init only. Points an injection variable at libprof. Returns NULL, or the other tool that it names. */
@@ -105,13 +116,16 @@ struct libprof_services {
                     const struct libprof_work *work);
     /* Sets a figure of a GPU's in the report, such as "busy_ns". */
     void (*set_device_value)(int device, const char *key, uint64_t value);
+    /* From init only. Adds LIBPROF_METRIC_ labels to a metric that it has declared. */
+    void (*label_metric)(struct libprof_collector *self, const char *name, uint32_t labels);
 };
 
 /* Start, stop and the thread functions are safe in a signal handler and inside malloc. Without this flag they are not
  * called around functions of libc or of an allocator, and the report counts those calls. */
 #define LIBPROF_COLLECTOR_ASYNC_SAFE 1U
 
-/* Every function but init may be NULL. Those that return int give 0 or a negative errno. */
+/* Every function but init may be NULL. Those that return int give 0 or a negative errno. -EAGAIN leaves that call or
+ * thread unmeasured, and the report counts it. Any other error turns the collector off, with that as the reason. */
 struct libprof_collector {
     uint32_t size;
     uint32_t version;
@@ -121,13 +135,13 @@ struct libprof_collector {
     /* Runs once, before the program's constructors. Returns NULL, or the reason why this collector stays off. */
     const char *(*init)(const struct libprof_services *services);
 
-    /* Runs on a thread before its first start. After a failure the thread's calls are counted as unmeasured. */
+    /* Runs on a thread before its first start. */
     int (*thread_init)(void **state);
     /* Runs on the ending thread; for an async-safe collector, possibly on another once it has ended. */
     void (*thread_exit)(void *state);
 
     /* `values` has a slot for each declared metric. Stop finds there what start left, and replaces it with the values
-     * of the call. A failure of either leaves that call unmeasured. */
+     * of the call. */
     int (*start)(void *state, uint64_t *values);
     int (*stop)(void *state, uint64_t *values);
 
@@ -136,5 +150,12 @@ struct libprof_collector {
     /* Runs in a forked child before anything else, and must be async-safe. No thread's state is used again. */
     void (*after_fork)(void);
 };
+
+/* What a plugin defines. */
+extern __attribute__((visibility("default"))) struct libprof_collector libprof_plugin;
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

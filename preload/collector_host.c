@@ -10,6 +10,8 @@
 #include "preload/marks/ranges.h"
 #include "preload/messages.h"
 #include "preload/native_stacks.h"
+#include "preload/plugins.h"
+#include "preload/stored_peaks.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
@@ -22,7 +24,7 @@ _Static_assert((int)LIBPROF_KIND_RANGE == KIND_RANGE && (int)LIBPROF_KIND_COPY =
 enum { MAX_COLLECTORS = 16 };
 
 static struct libprof_collector *const builtin[] = {&timer_collector, &cuda_collector, &gpu_counters_collector,
-                                                    &nvtx_collector, &papi_collector};
+                                                    &nvtx_collector,  &papi_collector, &rusage_collector};
 static struct libprof_collector *started[MAX_COLLECTORS];
 static size_t started_count;
 
@@ -48,12 +50,6 @@ static const char *setting(const char *variable, size_t index)
             return settings.items[id].items[index];
     }
     return NULL;
-}
-
-static int declare_metric(struct libprof_collector *self, const char *name, const char *unit,
-                          enum libprof_combine combine)
-{
-    return counters_declare(self, name, unit, combine);
 }
 
 static void set_state(struct libprof_collector *self, const char *reason)
@@ -112,7 +108,7 @@ static const struct libprof_services services = {
     .close_frame = close_frame,
 
     .setting = setting,
-    .declare_metric = declare_metric,
+    .declare_metric = counters_declare,
     .claim_variable = environment_claim,
     .set_state = set_state,
     .set_detail = set_detail,
@@ -126,9 +122,10 @@ static const struct libprof_services services = {
     .facet = facet,
     .deliver = delivery_record,
     .set_device_value = set_device_value,
+    .label_metric = counters_label,
 };
 
-static void turn_off(const char *name, const char *reason)
+void collector_host_turn_off(const char *name, const char *reason)
 {
     facts_set(FACT_COLLECTOR, name, "unavailable", reason, 0);
     messages_warn("the %s collector is off: %s", name, reason);
@@ -137,17 +134,40 @@ static void turn_off(const char *name, const char *reason)
 static void start(struct libprof_collector *collector)
 {
     set_state(collector, NULL);
-    const char *reason = collector->init(&services);
-    counters_end_declarations(collector, !reason);
+    counters_begin_declarations(collector);
+    const char *reason = counters_end_declarations(collector->init(&services));
     if (reason)
-        turn_off(collector->name, reason);
+        collector_host_turn_off(collector->name, reason);
     else
         started[started_count++] = collector;
+}
+
+static bool is_name_taken(const char *name)
+{
+    bool is_taken = strcmp(name, settings_nearest(name, settings_table[SETTING_COLLECTORS].keywords)) == 0;
+    for (size_t i = 0; i < started_count; i++)
+        is_taken |= strcmp(name, started[i]->name) == 0;
+    return is_taken;
+}
+
+/* Until a plugin has proved sound, it goes by its path. */
+static void start_plugin(const char *path)
+{
+    struct libprof_collector *plugin = NULL;
+    const char *reason =
+        started_count == MAX_COLLECTORS ? "it is past the limit of 16 collectors" : plugins_load(path, &plugin);
+    if (!reason && is_name_taken(plugin->name))
+        reason = "another collector has its name";
+    if (reason)
+        collector_host_turn_off(path, reason);
+    else
+        start(plugin);
 }
 
 /* To preload the event timer is to ask for it. It then stands in for CUPTI, or each launch would count twice. */
 void collector_host_start(void)
 {
+    stored_peaks_publish();
     struct libprof_collector *event_timer = dlsym(RTLD_DEFAULT, "libprof_cuda_events");
     for (size_t i = 0; i < COUNT_OF(builtin); i++) {
         bool is_replaced = event_timer && builtin[i] == &cuda_collector;
@@ -158,13 +178,19 @@ void collector_host_start(void)
     if (event_timer)
         start(event_timer);
     else if (settings_has(&settings, SETTING_COLLECTORS, "cuda-events"))
-        turn_off("cuda-events", "libprof-events.so is not in LD_PRELOAD; add it there, or use libprof run");
+        collector_host_turn_off("cuda-events",
+                                "libprof-events.so is not in LD_PRELOAD; add it there, or use libprof run");
+    const string_list *chosen = &settings.items[SETTING_COLLECTORS];
+    for (size_t i = 0; i < chosen->count; i++) {
+        if (strchr(chosen->items[i], '/'))
+            start_plugin(chosen->items[i]);
+    }
 }
 
 void collector_host_flush(void)
 {
     for (size_t i = 0; i < started_count; i++) {
-        if (started[i]->flush)
+        if (started[i]->flush && !counters_has_failed(started[i]))
             started[i]->flush();
     }
 }
@@ -172,7 +198,7 @@ void collector_host_flush(void)
 void collector_host_after_fork(void)
 {
     for (size_t i = 0; i < started_count; i++) {
-        if (started[i]->after_fork)
+        if (started[i]->after_fork && !counters_has_failed(started[i]))
             started[i]->after_fork();
     }
 }

@@ -9,6 +9,7 @@ struct metric {
     const struct libprof_collector *collector;
     char *name, *unit;
     enum libprof_combine combine;
+    uint32_t labels;
 };
 
 /* Hook code. `frame` is about to become the thread's top frame, or still is. */
@@ -17,10 +18,17 @@ void counters_stop(struct thread *thread, struct frame *frame);
 
 /* The rest is isolated. */
 
-/* At start-up: a collector declares its metrics, and then is enabled or not. Returns 0 or a negative errno. */
-int counters_declare(const struct libprof_collector *collector, const char *name, const char *unit,
+/* At start-up: a collector declares and labels its metrics, and then is enabled or not. Declaring returns 0 or a
+ * negative errno. */
+void counters_begin_declarations(const struct libprof_collector *collector);
+int counters_declare(struct libprof_collector *collector, const char *name, const char *unit,
                      enum libprof_combine combine);
-void counters_end_declarations(struct libprof_collector *collector, bool enable);
+void counters_label(struct libprof_collector *collector, const char *name, uint32_t labels);
+/* `refusal` is what its init returned. Returns NULL, or why it stays off. */
+const char *counters_end_declarations(const char *refusal);
+
+/* Whether an error has turned the collector off since. */
+bool counters_has_failed(const struct libprof_collector *collector);
 
 const struct metric *counters_metrics(size_t *count);
 

@@ -63,7 +63,7 @@ def test_missing_papi_is_named(program, profile):
 
 def test_default_set_accounts_for_each_of_its_counters(program, profile):
     report = profile([program("calls.c"), "touch", "50"], "t_touch", collectors="+papi").report
-    assert len(report["metrics"]) + len(report.collector("papi").get("details", {})) == 6
+    assert len(report["metrics"]) + len(report.collector("papi").get("details", {})) == 8
     assert report.row("t_touch")["counters"]["perf::TASK-CLOCK"] > 0
 
 
@@ -75,3 +75,39 @@ def test_context_switches_are_counted_or_refused_but_never_a_silent_zero(program
     run(["./endings", "exit"], public_folder, environment, user=65534 if os.getuid() == 0 else None)
     report = read_report(public_folder)
     assert bool(report["metrics"]) != ("perf_event_paranoid" in report.warnings)
+
+
+def test_rusage_tells_waiting_from_working(program, profile):
+    report = profile([program("counted.c"), "work_and_wait", "1000"], "t_*", collectors="+rusage").report
+    touch, work, sleep = (report.row(name)["counters"] for name in ("t_touch", "t_work", "t_sleep"))
+    assert 1000 <= touch["rusage::MINOR-FAULTS"] <= 1010 and touch["rusage::MAJOR-FAULTS"] == 0
+    # A hundred calls of 100 us each, far below a tick.
+    assert 0.99e7 <= work["rusage::CPU-TIME"] <= 1.15e7 and work["rusage::VOLUNTARY-SWITCHES"] <= 1
+    assert sleep["rusage::CPU-TIME"] < report.row("t_sleep")["total_ns"] / 10
+    assert sleep["rusage::VOLUNTARY-SWITCHES"] >= 4
+    assert report["metrics"]["rusage::CPU-TIME"] == {"unit": "ns", "combine": "sum"} and report["warnings"] == []
+
+
+def test_cpu_time_of_a_tiny_call_leaves_out_the_cost_of_reading_it(program, profile):
+    report = profile([program("counted.c"), "work_and_wait", "1"], "t_tiny", collectors="+rusage,+papi").report
+    row, cost_ns = report.row("t_tiny"), report["processes"][0]["call_cost_ns"]
+    for metric in ("rusage::CPU-TIME", "perf::TASK-CLOCK"):
+        assert 0 < row["counters"][metric] < row["total_ns"] + row["calls"] * cost_ns / 20
+
+
+@needs_conda_papi
+@pytest.mark.parametrize("is_linked", [True, False])
+def test_program_that_uses_papi_itself_and_libprof_both_count(is_linked, program, profile):
+    flags = [f"-I{CONDA_PAPI.parents[1]}/include", f"-Wl,-rpath,{CONDA_PAPI.parent}"]
+    user = program("papi_user.c", *flags, *(["-Wl,--no-as-needed", CONDA_PAPI] if is_linked else []))
+    done = profile([user, "libpapi.so.7.2"], "t_touch", **THROUGH_PAPI)
+    assert done.out == "ok\n" and done.report["warnings"] == []
+    assert sorted(node["counters"][THROUGH_PAPI["papi_events"]] // 20 * 20 for node in done.report["tree"]) == [
+        *(500, 500, 2000)
+    ]
+
+
+@needs_conda_papi
+def test_private_papi_does_not_upset_the_search_for_functions(program, profile):
+    report = profile([program("calls.c"), "touch", "10"], "t_touch,PAPI_*", **THROUGH_PAPI).report
+    assert report.calls == {"t_touch": 1} and report["coverage"]["late"] == [] and "/proc" not in report.warnings

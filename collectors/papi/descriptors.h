@@ -3,13 +3,16 @@
 #ifndef LIBPROF_DESCRIPTORS_H
 #define LIBPROF_DESCRIPTORS_H
 
+#include <errno.h>
+#include <fcntl.h>
 #include <linux/perf_event.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { MAX_EVENTS = 32 };
+enum { MAX_EVENTS = 32, HIGHEST_FIRST_DESCRIPTOR = 8192 };
 
 struct descriptor {
     int fd;
@@ -26,6 +29,22 @@ static inline uint64_t descriptor_event_id(int fd)
 static inline bool descriptor_is_ours(const struct descriptor *descriptor)
 {
     return descriptor->id && descriptor_event_id(descriptor->fd) == descriptor->id;
+}
+
+/* Takes the result of a call that opens a descriptor, and returns its new number or a negative errno. The program's own
+ * files get the numbers that they would get alone, and at least three quarters of its limit. */
+static inline int descriptor_move_out_of_the_way(long fd)
+{
+    if (fd < 0)
+        return -errno;
+    struct rlimit limit = {0};
+    syscall(SYS_getrlimit, RLIMIT_NOFILE, &limit);
+    rlim_t first = limit.rlim_cur / 4 * 3;
+    long moved =
+        syscall(SYS_fcntl, fd, F_DUPFD_CLOEXEC, first < HIGHEST_FIRST_DESCRIPTOR ? first : HIGHEST_FIRST_DESCRIPTOR);
+    int result = moved < 0 ? -errno : (int)moved;
+    syscall(SYS_close, fd);
+    return result;
 }
 
 #endif

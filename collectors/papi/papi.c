@@ -2,18 +2,16 @@
 #include "collectors/builtin.h"
 #include "collectors/papi/papi_library.h"
 #include "collectors/papi/perf_events.h"
+#include "collectors/papi/process_events.h"
 
 #include <ctype.h>
 #include <errno.h>
 #include <string.h>
 
-static const char *const default_events[] = {"perf::TASK-CLOCK",
-                                             "perf::PAGE-FAULTS",
-                                             "perf::CYCLES",
-                                             "perf::INSTRUCTIONS",
-                                             "perf::CACHE-MISSES",
-                                             "perf::BRANCH-MISSES",
-                                             NULL};
+/* These never take turns, so each pair that gives a rate is together, and the most useful come first. */
+static const char *const default_events[] = {"perf::TASK-CLOCK",    "perf::PAGE-FAULTS",  "perf::CYCLES",
+                                             "perf::INSTRUCTIONS",  "perf::CACHE-MISSES", "perf::CACHE-REFERENCES",
+                                             "perf::BRANCH-MISSES", "perf::BRANCHES",     NULL};
 
 /* Never freed but reused, so that a forked child can walk the list without a lock. */
 struct counting_thread {
@@ -25,6 +23,7 @@ struct counting_thread {
 
 static const struct libprof_services *services;
 static struct counting_thread *threads;
+static bool is_process_wide, must_check_threads;
 
 static int papi_thread_init(void **state)
 {
@@ -37,7 +36,7 @@ static int papi_thread_init(void **state)
             continue;
     }
     *state = thread;
-    return thread ? 0 : -ENOMEM;
+    return thread ? 0 : -EAGAIN;
 }
 
 static void release(struct counting_thread *thread)
@@ -54,21 +53,40 @@ static void papi_thread_exit(void *state)
     release(thread);
 }
 
+/* PAPI follows only the threads that start after its counters do. */
+static void check_threads(void)
+{
+    if (papi_library_count() && process_events_list_threads(NULL, 0) > 1)
+        services->warn("PAPI's own events leave out threads that were running before they could be opened, as in a "
+                       "forked child before its first wrapped call. perf:: events include them");
+}
+
+/* A failure is the thread's or the moment's, such as a descriptor that the program closed, so the collector stays on.
+ */
 static int papi_start(void *state, uint64_t *values)
 {
     struct counting_thread *thread = state;
-    return papi_library_start(&thread->set, values + perf_events_count()) ?: perf_events_start(&thread->group, values);
+    if (must_check_threads && __atomic_exchange_n(&must_check_threads, false, __ATOMIC_RELAXED))
+        check_threads();
+    int error = papi_library_start(&thread->set, values + perf_events_count())
+                    ?: is_process_wide ? process_events_start(values)
+                                       : perf_events_start(&thread->group, values);
+    return error ? -EAGAIN : 0;
 }
 
 static int papi_stop(void *state, uint64_t *values)
 {
     struct counting_thread *thread = state;
-    return perf_events_stop(&thread->group, values) ?: papi_library_stop(&thread->set, values + perf_events_count());
+    int error = (is_process_wide ? process_events_stop(values) : perf_events_stop(&thread->group, values))
+                    ?: papi_library_stop(&thread->set, values + perf_events_count());
+    return error ? -EAGAIN : 0;
 }
 
 static void papi_after_fork(void)
 {
+    must_check_threads = is_process_wide;
     papi_library_after_fork();
+    process_events_after_fork();
     for (struct counting_thread *thread = threads; thread; thread = thread->next)
         release(thread);
 }
@@ -107,7 +125,7 @@ static bool add_event(const char *typed, const struct perf_event *generic)
     const char *name = generic ? generic->name : usual_spelling(typed);
     const char *refusal = perf_events_count() + papi_library_count() == MAX_EVENTS
                               ? "it is past the limit of 32 counters"
-                          : generic ? perf_events_add(generic)
+                          : generic ? perf_events_add(generic, services->setting("LIBPROF_PAPI_EVENTS", 0) != NULL)
                                     : papi_library_add(name, services->setting("LIBPROF_PAPI_LIBRARY", 0));
     if (!refusal)
         return services->declare_metric(&papi_collector, name, generic ? generic->unit : "count", LIBPROF_SUM) == 0;
@@ -116,15 +134,42 @@ static bool add_event(const char *typed, const struct perf_event *generic)
     return true;
 }
 
+/* Only once all are added, since the last may be the one that makes them take turns. */
+static void label_events(void)
+{
+    uint32_t scope = is_process_wide ? LIBPROF_METRIC_OF_PROCESS : 0;
+    for (size_t i = 0; i < perf_events_count(); i++) {
+        const struct perf_event *event = perf_events_at(i);
+        bool is_thread_time = !is_process_wide && strcmp(event->unit, "ns") == 0;
+        services->label_metric(&papi_collector, event->name,
+                               scope | (perf_events_is_estimate(event) ? LIBPROF_METRIC_ESTIMATE : 0) |
+                                   (is_thread_time ? LIBPROF_METRIC_WITHIN_CALL : 0));
+    }
+    for (size_t i = 0; i < papi_library_count(); i++)
+        services->label_metric(&papi_collector, papi_library_event(i),
+                               scope | (papi_library_takes_turns() ? LIBPROF_METRIC_ESTIMATE : 0));
+}
+
 static const char *papi_init(const struct libprof_services *given)
 {
     services = given;
+    is_process_wide = strcmp(services->setting("LIBPROF_COUNTER_SCOPE", 0) ?: "", "process") == 0;
+    if (is_process_wide && !perf_events_include_new_threads())
+        services->warn("perf:: events include child processes too, because the kernel is older than Linux 5.13");
+    if (is_process_wide)
+        papi_library_include_new_threads();
     for (int wants_generic = 1; wants_generic >= 0; wants_generic--) {
         for (size_t i = 0; wanted_event(i); i++) {
             const struct perf_event *generic = perf_events_find(wanted_event(i));
             if ((generic != NULL) == wants_generic && !is_repeated(i) && !add_event(wanted_event(i), generic))
                 return "there is no room for its metrics";
         }
+    }
+    label_events();
+    if (is_process_wide) {
+        check_threads();
+        papi_library_open_for_process();
+        process_events_init(services);
     }
     if (papi_library_path())
         services->set_detail(&papi_collector, "library", papi_library_path());

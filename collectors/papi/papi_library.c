@@ -1,12 +1,16 @@
 #include "collectors/papi/papi_library.h"
 
+#include "collectors/papi/private_copy.h"
+
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <link.h>
+#include <linux/limits.h>
 #include <papi.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <string.h>
 
 /* The soname, and the version that PAPI_library_init accepts, change with each minor release. */
 enum { NEWEST_MAJOR = 9, OLDEST_MAJOR = 5, MINORS = 10 };
@@ -16,6 +20,10 @@ enum { NEWEST_MAJOR = 9, OLDEST_MAJOR = 5, MINORS = 10 };
     X(thread_init) \
     X(unregister_thread) \
     X(create_eventset) \
+    X(get_component_index) \
+    X(assign_eventset_component) \
+    X(set_multiplex) \
+    X(set_opt) \
     X(add_named_event) \
     X(cleanup_eventset) \
     X(destroy_eventset) \
@@ -30,11 +38,13 @@ static struct {
     PAPI_FUNCTIONS(PAPI_MEMBER)
 } papi;
 
-static const char *events[MAX_EVENTS], *path;
+static const char *events[MAX_EVENTS];
+static char path[PATH_MAX];
 static size_t event_count;
 static int version;
-static bool needs_init;
-static pthread_mutex_t opening = PTHREAD_MUTEX_INITIALIZER;
+static bool needs_init, takes_turns, is_process_wide;
+static struct papi_set process_set;
+static pthread_mutex_t opening = PTHREAD_MUTEX_INITIALIZER, reading_process_set = PTHREAD_MUTEX_INITIALIZER;
 
 static void *open_library(const char *chosen)
 {
@@ -54,31 +64,36 @@ static int initialise(void)
     return result == version ? papi.thread_init(pthread_self) : result;
 }
 
+/* In an instance shared with the program, a running set of ours would make its PAPI_start fail, and its PAPI_shutdown
+ * would crash us. Whether it will load PAPI cannot be known, so ours is always a copy. */
 static const char *load(const char *chosen)
 {
-    static char reason[1024];
-    /* A running set of ours would make the program's PAPI_start fail, and its PAPI_shutdown would crash us. */
-    if (dlsym(RTLD_DEFAULT, "PAPI_library_init"))
-        return "the program uses PAPI itself; perf:: events still work";
-    void *library = open_library(chosen);
-    if (!library && !chosen)
+    static char reason[PATH_MAX + 256];
+    void *original = open_library(chosen), *library = NULL;
+    if (!original && !chosen)
         return "it is no generic perf:: event, and libpapi was not found. Install PAPI, or name it in "
                "LIBPROF_PAPI_LIBRARY";
+    const char *failure = NULL;
+    struct link_map *map = NULL;
+    if (original && dlinfo(original, RTLD_DI_LINKMAP, &map) == 0) {
+        snprintf(path, sizeof path, "%s", map->l_name);
+        library = private_copy_open(path, &failure);
+    }
     bool is_whole = library != NULL;
 #define RESOLVE(name) is_whole = is_whole && (papi.name = dlsym(library, "PAPI_" #name));
     PAPI_FUNCTIONS(RESOLVE)
-    if (!is_whole) {
-        snprintf(reason, sizeof reason, "PAPI cannot be loaded: %s", dlerror());
+    if (!is_whole)
+        snprintf(reason, sizeof reason, "PAPI cannot be loaded: %s", failure ? failure : dlerror());
+    if (original)
+        dlclose(original);
+    if (!is_whole)
         return reason;
-    }
     int result = PAPI_EINVAL;
     for (int release = OLDEST_MAJOR * MINORS; result == PAPI_EINVAL && release < (NEWEST_MAJOR + 1) * MINORS;
          release++) {
         version = PAPI_VERSION_NUMBER(release / MINORS, release % MINORS, 0, 0);
         result = initialise();
     }
-    struct link_map *map = NULL;
-    path = dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 ? map->l_name : "libpapi";
     snprintf(reason, sizeof reason, "%s does not start (error %d)", path, result);
     return result == PAPI_OK ? NULL : reason;
 }
@@ -106,6 +121,17 @@ static void destroy(struct papi_set *set)
     papi.destroy_eventset(&set->handle);
 }
 
+/* Only the kernel's own multiplexing will do: for other components PAPI would set a timer and take a signal. */
+static int configure(int handle)
+{
+    if (!takes_turns && !is_process_wide)
+        return PAPI_OK;
+    PAPI_option_t option = {.inherit = {.eventset = handle, .inherit = PAPI_INHERIT_ALL}};
+    int result = papi.assign_eventset_component(handle, papi.get_component_index("perf_event"));
+    result = result ?: takes_turns ? papi.set_multiplex(handle) : PAPI_OK;
+    return result ?: is_process_wide ? papi.set_opt(PAPI_INHERIT, &option) : PAPI_OK;
+}
+
 static int open_set(struct papi_set *set)
 {
     pthread_mutex_lock(&opening);
@@ -113,7 +139,7 @@ static int open_set(struct papi_set *set)
     needs_init = result != PAPI_OK;
     uint64_t known = find_descriptors(NULL, 0);
     set->handle = PAPI_NULL;
-    result = result ?: papi.create_eventset(&set->handle);
+    result = result ?: papi.create_eventset(&set->handle) ?: configure(set->handle);
     for (size_t i = 0; i < event_count && result == PAPI_OK; i++)
         result = papi.add_named_event(set->handle, events[i]);
     result = result ?: papi.start(set->handle);
@@ -150,13 +176,27 @@ void papi_library_close(struct papi_set *set)
     }
 }
 
+static int read_set(struct papi_set *set, uint64_t *values)
+{
+    if (!set->is_open && !set->is_broken)
+        open_set(set);
+    if (!is_usable(set) || papi.read(set->handle, (long long *)values) != PAPI_OK)
+        return -EIO;
+    for (size_t i = 0; takes_turns && i < event_count; i++)
+        values[i] = set->highest[i] = values[i] > set->highest[i] ? values[i] : set->highest[i];
+    return 0;
+}
+
 int papi_library_start(struct papi_set *set, uint64_t *values)
 {
     if (event_count == 0)
         return 0;
-    if (!set->is_open && !set->is_broken)
-        open_set(set);
-    return is_usable(set) && papi.read(set->handle, (long long *)values) == PAPI_OK ? 0 : -EIO;
+    if (!is_process_wide)
+        return read_set(set, values);
+    pthread_mutex_lock(&reading_process_set);
+    int error = read_set(&process_set, values);
+    pthread_mutex_unlock(&reading_process_set);
+    return error;
 }
 
 int papi_library_stop(struct papi_set *set, uint64_t *values)
@@ -168,22 +208,34 @@ int papi_library_stop(struct papi_set *set, uint64_t *values)
     return error;
 }
 
+static int try_events(void)
+{
+    struct papi_set probe = {0};
+    int result = open_set(&probe);
+    if (result == PAPI_OK)
+        close_set(&probe);
+    return result;
+}
+
 /* An event that PAPI lists may still fail to add or to start, so each is tried with the others. */
 const char *papi_library_add(const char *name, const char *chosen)
 {
     static char reason[1024];
     static const char *load_failure;
-    if (!path && !load_failure)
+    if (!path[0] && !load_failure)
         load_failure = load(chosen);
     if (load_failure)
         return load_failure;
-    struct papi_set probe = {0};
     events[event_count++] = name;
-    int result = open_set(&probe);
-    if (result == PAPI_OK) {
-        close_set(&probe);
-        return NULL;
+    int result = try_events();
+    /* PAPI words a lack of room in several ways, depending on which layer noticed. */
+    if (result != PAPI_OK && result != PAPI_ENOEVNT && event_count > 1 && !takes_turns) {
+        takes_turns = true;
+        takes_turns = try_events() == PAPI_OK;
+        result = takes_turns ? PAPI_OK : result;
     }
+    if (result == PAPI_OK)
+        return NULL;
     event_count--;
     snprintf(reason, sizeof reason, "PAPI says '%s'; papi_avail and papi_native_avail list what it can count here",
              papi.strerror(result) ?: "unknown error");
@@ -197,11 +249,33 @@ size_t papi_library_count(void)
 
 const char *papi_library_path(void)
 {
-    return path;
+    return path[0] ? path : NULL;
+}
+
+const char *papi_library_event(size_t index)
+{
+    return events[index];
+}
+
+bool papi_library_takes_turns(void)
+{
+    return takes_turns;
+}
+
+void papi_library_include_new_threads(void)
+{
+    is_process_wide = true;
+}
+
+void papi_library_open_for_process(void)
+{
+    if (event_count)
+        open_set(&process_set);
 }
 
 void papi_library_after_fork(void)
 {
     needs_init = true;
-    opening = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    opening = reading_process_set = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    process_set = (struct papi_set){0};
 }

@@ -8,14 +8,23 @@
 struct papi_set {
     bool is_open, is_broken;
     int handle;
+    uint64_t highest[MAX_EVENTS]; /* of its readings: PAPI's estimates can fall */
     size_t descriptor_count;
     struct descriptor descriptors[2 * MAX_EVENTS];
 };
+
+/* At start-up, before any event is added: one set will count for all threads, in place of each thread's own. */
+void papi_library_include_new_threads(void);
+/* Opens that set, once the events are added. */
+void papi_library_open_for_process(void);
 
 /* At start-up. Adds an event to those that every thread counts, loading PAPI (`chosen`, unless NULL) on first use.
  * `name` must stay valid. Returns NULL, or why it cannot be counted; that text lasts until the next call. */
 const char *papi_library_add(const char *name, const char *chosen);
 size_t papi_library_count(void);
+const char *papi_library_event(size_t index);
+/* Whether the events did not fit the processor together, so that their values are estimates. */
+bool papi_library_takes_turns(void);
 
 /* NULL unless PAPI is loaded. */
 const char *papi_library_path(void);

@@ -1,9 +1,7 @@
 #include "collectors/papi/perf_events.h"
 
-#include <errno.h>
-#include <fcntl.h>
+#include <stddef.h>
 #include <string.h>
-#include <sys/resource.h>
 
 #define PREFIX "perf::"
 #define SOFTWARE(name, unit, id) \
@@ -15,8 +13,10 @@
         PREFIX name, "count", PERF_TYPE_HARDWARE, PERF_COUNT_HW_##id \
     }
 
-/* Marks a start value with the opening of the group that it came from. */
-enum { GENERATION_SHIFT = 56, HIGHEST_FIRST_DESCRIPTOR = 8192 };
+enum { GENERATION_SHIFT = 56, GENERATIONS = 128 };
+
+/* inherit_thread, in the word of flags after read_format. Headers before Linux 5.13 have no name for it. */
+#define INHERIT_THREADS_ONLY (1ULL << 35)
 
 static const struct perf_event known_events[] = {
     SOFTWARE("CPU-CLOCK", "ns", CPU_CLOCK),
@@ -50,6 +50,8 @@ static const struct perf_event known_events[] = {
 
 static const struct perf_event *events[MAX_EVENTS];
 static size_t event_count;
+static bool takes_turns, is_inherited;
+static uint64_t further_flags;
 
 const struct perf_event *perf_events_find(const char *name)
 {
@@ -68,43 +70,65 @@ static bool happens_in_kernel(const struct perf_event *event)
            (event->config == PERF_COUNT_SW_CONTEXT_SWITCHES || event->config == PERF_COUNT_SW_CPU_MIGRATIONS);
 }
 
-/* The program's own files get the numbers that they would get alone, and at least three quarters of its limit. */
-static int move_out_of_the_way(int fd)
+bool perf_events_is_estimate(const struct perf_event *event)
 {
-    struct rlimit limit = {0};
-    syscall(SYS_getrlimit, RLIMIT_NOFILE, &limit);
-    rlim_t first = limit.rlim_cur / 4 * 3;
-    long moved =
-        syscall(SYS_fcntl, fd, F_DUPFD_CLOEXEC, first < HIGHEST_FIRST_DESCRIPTOR ? first : HIGHEST_FIRST_DESCRIPTOR);
-    int result = moved < 0 ? -errno : (int)moved;
-    syscall(SYS_close, fd);
-    return result;
+    return takes_turns && event->type == PERF_TYPE_HARDWARE;
 }
 
-/* The group is pinned: if the processor cannot hold it all the time, reads fail instead of giving estimates. It starts
- * only once it is whole, since a running group does not count a new member until the thread is next scheduled. */
-static int open_group(struct perf_group *group)
+/* An event that takes turns stands alone. The others form one group, which is pinned: if the processor cannot hold it
+ * all the time, reads fail instead of giving estimates. */
+static int open_event(const struct perf_event *event, int thread, int leader)
 {
+    bool is_alone = perf_events_is_estimate(event);
+    struct perf_event_attr attributes = {
+        .size = sizeof attributes,
+        .type = event->type,
+        .config = event->config,
+        .read_format = is_alone ? PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING : PERF_FORMAT_GROUP,
+        .pinned = !is_alone && leader < 0,
+        .disabled = !is_alone && leader < 0,
+        .inherit = is_inherited,
+        .exclude_kernel = !happens_in_kernel(event),
+        .exclude_hv = 1};
+    char *flags_word = (char *)&attributes + offsetof(struct perf_event_attr, read_format) + sizeof(uint64_t);
+    uint64_t flags;
+    memcpy(&flags, flags_word, sizeof flags);
+    flags |= further_flags;
+    memcpy(flags_word, &flags, sizeof flags);
+    return descriptor_move_out_of_the_way(
+        syscall(SYS_perf_event_open, &attributes, thread, -1, is_alone ? -1 : leader, PERF_FLAG_FD_CLOEXEC));
+}
+
+bool perf_events_include_new_threads(void)
+{
+    is_inherited = true;
+    further_flags = INHERIT_THREADS_ONLY;
+    int fd = open_event(&known_events[0], 0, -1);
+    if (fd >= 0)
+        syscall(SYS_close, fd);
+    if (fd == -EINVAL)
+        further_flags = 0;
+    return further_flags;
+}
+
+/* The group starts only once it is whole, since a running one does not count a new member until the thread is next
+ * scheduled. */
+int perf_events_open(struct perf_group *group, int thread)
+{
+    int leader = -1;
     for (size_t i = 0; i < event_count; i++) {
-        struct perf_event_attr attributes = {.size = sizeof attributes,
-                                             .type = events[i]->type,
-                                             .config = events[i]->config,
-                                             .read_format = PERF_FORMAT_GROUP,
-                                             .pinned = i == 0,
-                                             .disabled = i == 0,
-                                             .exclude_kernel = !happens_in_kernel(events[i]),
-                                             .exclude_hv = 1};
-        long opened =
-            syscall(SYS_perf_event_open, &attributes, 0, -1, i ? group->descriptors[0].fd : -1, PERF_FLAG_FD_CLOEXEC);
-        int fd = opened < 0 ? -errno : move_out_of_the_way((int)opened);
+        int fd = open_event(events[i], thread, leader);
         if (fd < 0) {
             perf_events_close(group);
             return fd;
         }
         group->descriptors[i] = (struct descriptor){fd, descriptor_event_id(fd)};
+        group->estimates[i] = (struct estimate){0};
+        if (leader < 0 && !perf_events_is_estimate(events[i]))
+            leader = fd;
     }
-    group->generation = (group->generation + 1) % 128;
-    return syscall(SYS_ioctl, group->descriptors[0].fd, PERF_EVENT_IOC_ENABLE, 0) == 0 ? 0 : -errno;
+    group->generation++;
+    return leader < 0 || syscall(SYS_ioctl, leader, PERF_EVENT_IOC_ENABLE, 0) == 0 ? 0 : -errno;
 }
 
 void perf_events_close(struct perf_group *group)
@@ -116,38 +140,88 @@ void perf_events_close(struct perf_group *group)
     }
 }
 
-static int read_group(const struct perf_group *group, uint64_t *values)
+/* The kernel says ECHILD for the moment in which a thread that inherited the group is starting or ending. */
+static long read_descriptor(const struct descriptor *descriptor, void *reading, size_t size)
 {
-    uint64_t reading[1 + MAX_EVENTS];
-    size_t size = (1 + event_count) * sizeof reading[0];
-    if (!descriptor_is_ours(&group->descriptors[0]) ||
-        syscall(SYS_read, group->descriptors[0].fd, reading, size) != (long)size)
+    enum { ATTEMPTS = 100 };
+    if (!descriptor_is_ours(descriptor))
+        return -1;
+    long length;
+    for (int attempt = 0; (length = syscall(SYS_read, descriptor->fd, reading, size)) < 0; attempt++) {
+        if (errno != ECHILD || attempt == ATTEMPTS)
+            break;
+        syscall(SYS_sched_yield);
+    }
+    return length;
+}
+
+int perf_events_read(struct perf_group *group, uint64_t *sums)
+{
+    uint64_t of_group[1 + MAX_EVENTS];
+    size_t members = 0;
+    long length = 0;
+    for (size_t i = 0; i < event_count; i++) {
+        if (perf_events_is_estimate(events[i])) {
+            struct shared_reading now;
+            if (read_descriptor(&group->descriptors[i], &now, sizeof now) != sizeof now ||
+                !estimate_advance(&group->estimates[i], now))
+                return -EBUSY;
+            sums[i] += group->estimates[i].total;
+            continue;
+        }
+        if (members++ == 0)
+            length = read_descriptor(&group->descriptors[i], of_group, sizeof of_group);
+        if (length < (long)((1 + members) * sizeof of_group[0]))
+            return -EBUSY;
+        sums[i] += of_group[members];
+    }
+    return 0;
+}
+
+void perf_events_mark(uint64_t *values, uint64_t generation)
+{
+    values[0] += generation % GENERATIONS << GENERATION_SHIFT;
+}
+
+int perf_events_subtract(uint64_t *values, const uint64_t *later)
+{
+    if (later[0] >> GENERATION_SHIFT != values[0] >> GENERATION_SHIFT)
         return -EBUSY;
     for (size_t i = 0; i < event_count; i++)
-        values[i] = reading[1 + i] + (group->generation << GENERATION_SHIFT);
+        values[i] = later[i] > values[i] ? later[i] - values[i] : 0;
     return 0;
+}
+
+static int read_marked(struct perf_group *group, uint64_t *values)
+{
+    memset(values, 0, event_count * sizeof *values);
+    perf_events_mark(values, group->generation);
+    return perf_events_read(group, values);
 }
 
 int perf_events_start(struct perf_group *group, uint64_t *values)
 {
-    if (event_count == 0 || read_group(group, values) == 0)
+    if (event_count == 0 || read_marked(group, values) == 0)
         return 0;
     perf_events_close(group);
-    return open_group(group) ?: read_group(group, values);
+    return perf_events_open(group, 0) ?: read_marked(group, values);
 }
 
 int perf_events_stop(struct perf_group *group, uint64_t *values)
 {
-    uint64_t now[MAX_EVENTS] = {0};
-    if (event_count > 0 && (read_group(group, now) != 0 || now[0] >> GENERATION_SHIFT != values[0] >> GENERATION_SHIFT))
-        return -EBUSY;
-    for (size_t i = 0; i < event_count; i++)
-        values[i] = now[i] - values[i];
-    return 0;
+    uint64_t now[MAX_EVENTS];
+    return event_count == 0 ? 0 : read_marked(group, now) ?: perf_events_subtract(values, now);
+}
+
+static bool means_no_room(int error)
+{
+    return error == -EINVAL || error == -EBUSY || error == -ENOSPC;
 }
 
 static const char *refusal_of(int error, const struct perf_event *event)
 {
+    if (means_no_room(error))
+        return "the processor has no free counter for it, or does not offer it";
     switch (-error) {
     case ENOENT:
     case EOPNOTSUPP:
@@ -159,22 +233,29 @@ static const char *refusal_of(int error, const struct perf_event *event)
                    ? "it is counted in the kernel, which needs: sysctl kernel.perf_event_paranoid=1"
                    : "perf_event_open is forbidden; set kernel.perf_event_paranoid to 2 or less, and allow the call in "
                      "a container";
-    case EINVAL:
-    case EBUSY:
-    case ENOSPC:
-        return "the processor has no free counter for it; name fewer events";
     default:
         return strerror(-error);
     }
 }
 
-const char *perf_events_add(const struct perf_event *event)
+static int try_events(void)
 {
     struct perf_group probe = {0};
     uint64_t values[MAX_EVENTS];
-    events[event_count++] = event;
     int error = perf_events_start(&probe, values);
     perf_events_close(&probe);
+    return error;
+}
+
+const char *perf_events_add(const struct perf_event *event, bool may_share)
+{
+    events[event_count++] = event;
+    int error = try_events();
+    if (means_no_room(error) && may_share && !takes_turns) {
+        takes_turns = true;
+        error = try_events();
+        takes_turns = !error;
+    }
     event_count -= error != 0;
     return error ? refusal_of(error, event) : NULL;
 }
@@ -182,4 +263,9 @@ const char *perf_events_add(const struct perf_event *event)
 size_t perf_events_count(void)
 {
     return event_count;
+}
+
+const struct perf_event *perf_events_at(size_t index)
+{
+    return events[index];
 }
