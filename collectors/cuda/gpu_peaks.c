@@ -1,0 +1,54 @@
+#include "collectors/cuda/gpu_peaks.h"
+
+#include "collectors/cuda/cuda.h"
+
+enum { PRECISIONS = 3 };
+
+static const char *const flops_keys[PRECISIONS] = {"peak_f64_flops_per_second", "peak_f32_flops_per_second",
+                                                   "peak_f16_flops_per_second"};
+
+/* FLOPs for each cycle of one multiprocessor. Tensor cores count, without sparsity, where they keep the precision. */
+static const struct {
+    uint32_t major, minor;
+    uint32_t flops[PRECISIONS];
+} architectures[] = {
+    {6, 0, {64, 128, 256}},    {6, 1, {8, 256, 256}},   {7, 0, {64, 128, 1024}}, {7, 5, {4, 128, 1024}},
+    {8, 0, {128, 128, 2048}},  {8, 6, {4, 256, 1024}},  {8, 9, {4, 256, 1024}},  {9, 0, {256, 256, 4096}},
+    {10, 0, {128, 256, 8192}}, {12, 0, {4, 256, 1024}},
+};
+
+static struct device {
+    uint64_t flops_per_second[PRECISIONS], bytes_per_second;
+    bool awaits_publishing;
+} devices[CUDA_MAX_DEVICES];
+
+void gpu_peaks_note(const CUpti_Activity *record)
+{
+    const CUpti_ActivityDevice5 *found = (const void *)record;
+    /* A device that CUDA_VISIBLE_DEVICES hides has a record too. */
+    if (record->kind != CUPTI_ACTIVITY_KIND_DEVICE || !found->isCudaVisible || found->id >= CUDA_MAX_DEVICES)
+        return;
+    struct device *device = &devices[found->id];
+    uint64_t cycles_per_second = (uint64_t)found->numMultiprocessors * found->coreClockRate * 1000;
+    *device = (struct device){.bytes_per_second = found->globalMemoryBandwidth * 1000, .awaits_publishing = true};
+    for (size_t i = 0; i < sizeof architectures / sizeof architectures[0]; i++) {
+        bool matches = architectures[i].major == found->computeCapabilityMajor &&
+                       architectures[i].minor == found->computeCapabilityMinor;
+        for (size_t precision = 0; matches && precision < PRECISIONS; precision++)
+            device->flops_per_second[precision] = cycles_per_second * architectures[i].flops[precision];
+    }
+}
+
+void gpu_peaks_publish(uint32_t index)
+{
+    if (index >= CUDA_MAX_DEVICES || !devices[index].awaits_publishing)
+        return;
+    struct device *device = &devices[index];
+    device->awaits_publishing = false;
+    if (device->bytes_per_second)
+        cuda_services->set_device_value((int)index, "peak_bytes_per_second", device->bytes_per_second);
+    for (size_t precision = 0; precision < PRECISIONS; precision++) {
+        if (device->flops_per_second[precision])
+            cuda_services->set_device_value((int)index, flops_keys[precision], device->flops_per_second[precision]);
+    }
+}
