@@ -33,7 +33,7 @@ static const char *write_copy(int copy, const char *path)
     struct stat status;
     struct rlimit limit = {0};
     int original = open(path, O_RDONLY | O_CLOEXEC);
-    size_t size = original >= 0 && fstat(original, &status) == 0 ? (size_t)status.st_size : 0;
+    size_t size = original >= 0 && syscall(SYS_fstat, original, &status) == 0 ? (size_t)status.st_size : 0;
     char *image = size ? mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE, original, 0) : MAP_FAILED;
     getrlimit(RLIMIT_FSIZE, &limit);
     const char *failure = image == MAP_FAILED                         ? strerror(errno)
