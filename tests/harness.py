@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import subprocess
+import sys
 import tempfile
 from collections import Counter
 from dataclasses import dataclass
@@ -17,10 +18,13 @@ LIBRARY = BUILD / "libprof.so"
 COMMAND = BUILD / "sanitized/libprof"
 PYTHON = "/usr/bin/python3"
 SANITIZER_FAULT = 86
+READERS = ROOT / ".deps/readers"
 REAL_DRIVER = ROOT / ".deps/driver/cuda-compat/libcuda.so.1"
 REAL_CUPTI = next(
     (path for root in (Path("/usr/local/cuda"), ROOT / ".deps/cuda") for path in root.glob("**/libcupti.so.13")), None
 )
+
+sys.path.append(str(READERS))
 
 CLEAN_ENVIRONMENT = {
     "PATH": f"/usr/bin:/bin:{os.environ['PATH']}",

@@ -20,5 +20,7 @@ const struct format formats[] = {
      format_folded_gpu_omission},
     {"pprof", "stacks with calls, times and counters, for pprof", format_pprof, FORMAT_SHOWS_PATHS | FORMAT_IS_BINARY,
      NULL},
+    {"perfetto", "the timeline, for Perfetto and Holistic Trace Analysis", format_perfetto,
+     FORMAT_SHOWS_ROWS | FORMAT_SHOWS_PATHS | FORMAT_SHOWS_THREADS, format_perfetto_omission},
     {0},
 };

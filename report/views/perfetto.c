@@ -1,0 +1,311 @@
+/* The timeline as Chrome's trace JSON. Categories and arguments are spelled as PyTorch's profiler spells them, since
+ * Holistic Trace Analysis knows no others. */
+#include "report/format_json.h"
+#include "report/json_values.h"
+#include "report/text.h"
+#include "report/views/formats.h"
+#include "report/views/perfetto_tracks.h"
+#include "report/views/sections.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Above any id that Linux gives, for the tracks that are no process or thread. */
+enum { FIRST_INVENTED_ID = 5000000 };
+
+#define MICROSECONDS "%" PRIu64 ".%03u"
+#define AS_MICROSECONDS(ns) (ns) / 1000, (unsigned)((ns) % 1000)
+
+struct trace {
+    FILE *stream;
+    const struct profile *profile;
+    const json_t *processes;
+    uint64_t origin_unix_ns;
+    uint32_t next_id;
+    json_t *taken_pids;
+    json_t *thread_names; /* of the group being written, by id */
+    const char *separator;
+};
+
+static const json_t *process_of(const struct trace *trace, const struct slice *slice)
+{
+    return json_array_get(trace->processes, slice->event->process);
+}
+
+static uint64_t offset_ns(const struct trace *trace, const json_t *process)
+{
+    uint64_t start_ns = values_number(process, "start_unix_ns");
+    return start_ns ? start_ns - trace->origin_unix_ns : 0;
+}
+
+static uint64_t start_ns_of(const struct trace *trace, const struct slice *slice)
+{
+    return offset_ns(trace, process_of(trace, slice)) + slice->event->start_ns;
+}
+
+/* Releases the string. Perfetto does not decode \u, and reads on past the end of a string that ends in a backslash. */
+static void write_text(const struct trace *trace, json_t *string)
+{
+    char *safe = terminal_escaped(json_string_value(string) ?: "", "");
+    size_t length = safe ? strlen(safe) : 0;
+    json_t *text = safe ? json_sprintf("%s%s", safe, length && safe[length - 1] == '\\' ? "x5c" : "") : NULL;
+    json_dumpf(text, trace->stream, JSON_ENCODE_ANY);
+    json_decref(text);
+    json_decref(string);
+    memory_free(safe);
+}
+
+static void begin_event(struct trace *trace, char phase, const struct slice *on, uint64_t time_ns)
+{
+    fprintf(trace->stream,
+            "%s{\"ph\": \"%c\", \"pid\": %u, \"tid\": %u, \"ts\": " MICROSECONDS ", \"name\": ", trace->separator,
+            phase, on->pid, on->tid, AS_MICROSECONDS(time_ns));
+    trace->separator = ",\n";
+}
+
+static void write_name(struct trace *trace, const struct slice *on, const char *of_what, json_t *name)
+{
+    begin_event(trace, 'M', on, 0);
+    fprintf(trace->stream, "\"%s_name\", \"args\": {\"name\": ", of_what);
+    write_text(trace, name);
+    fputs("}}", trace->stream);
+}
+
+static json_t *group_name(const json_t *process, const struct slice *slice)
+{
+    const char *path = json_string_value(json_array_get(json_object_get(process, "command"), 0)) ?: "";
+    const char *host = values_string(process, "host");
+    char rank[32] = "";
+    if (values_is_count(json_object_get(process, "rank")))
+        snprintf(rank, sizeof rank, "rank %" PRIu64 ", ", values_number(process, "rank"));
+    bool is_gpu = slice_is_on_gpu(slice);
+    return json_sprintf("%s%s%s (%spid %" PRIu64 "%s%s)", is_gpu ? slice->row->key.device : "", is_gpu ? " of " : "",
+                        basename(path), rank, values_number(process, "pid"), *host ? " on " : "", host);
+}
+
+static void mark_what_was_dropped(struct trace *trace, const json_t *process, const struct slice *on)
+{
+    const json_t *ring = json_object_get(process, "timeline");
+    uint64_t dropped = values_number(ring, "dropped");
+    if (!dropped)
+        return;
+    begin_event(trace, 'i', on, offset_ns(trace, process) + values_number(ring, "complete_from_ns"));
+    fprintf(trace->stream,
+            "\"libprof dropped %s events that ended before this\", \"cat\": \"libprof\", \"s\": \"p\", "
+            "\"args\": {\"dropped\": %" PRIu64 "}}",
+            text_count(dropped).text, dropped);
+}
+
+/* A process keeps its pid unless another has it: one on another host, or itself before an exec. */
+static uint32_t choose_pid(struct trace *trace, const json_t *process, const struct slice *slice)
+{
+    uint64_t pid = values_number(process, "pid");
+    struct short_text key = text_count(pid);
+    if (slice_is_on_gpu(slice) || !pid || pid >= FIRST_INVENTED_ID || json_object_get(trace->taken_pids, key.text))
+        return trace->next_id++;
+    json_object_set_new(trace->taken_pids, key.text, json_true());
+    return (uint32_t)pid;
+}
+
+static void index_thread_names(struct trace *trace, const json_t *process)
+{
+    size_t index;
+    json_t *thread;
+    json_object_clear(trace->thread_names);
+    json_array_foreach(json_object_get(process, "threads"), index, thread)
+        json_object_set(trace->thread_names, text_count(values_number(thread, "thread")).text, thread);
+}
+
+static void name_track(struct trace *trace, const struct slice *slice)
+{
+    const json_t *thread = json_object_get(trace->thread_names, text_count((uint32_t)slice->event->thread).text);
+    const char *name = *values_string(thread, "name") ? values_string(thread, "name") : "thread";
+    char lane[64] = "";
+    if (slice->lane && slice_is_on_gpu(slice))
+        snprintf(lane, sizeof lane, ", overlapping (%u)", slice->lane);
+    else if (slice->lane)
+        snprintf(lane, sizeof lane, " %d, not nested (%u)", slice->event->thread, slice->lane);
+    write_name(trace, slice, "thread",
+               slice_is_on_gpu(slice) ? json_sprintf("stream %u%s", slice->event->stream, lane)
+                                      : json_sprintf("%s%s", name, lane));
+}
+
+static void place_on_track(struct trace *trace, struct slice *slice, const struct slice *previous)
+{
+    bool is_new_group = !previous || !slices_share_group(previous, slice);
+    if (!is_new_group && slices_share_owner(previous, slice) && previous->lane == slice->lane) {
+        slice->pid = previous->pid;
+        slice->tid = previous->tid;
+        return;
+    }
+    const json_t *process = process_of(trace, slice);
+    int32_t thread = slice->event->thread;
+    slice->pid = is_new_group ? choose_pid(trace, process, slice) : previous->pid;
+    bool is_thread = !slice_is_on_gpu(slice) && !slice->lane && thread > 0 && thread < FIRST_INVENTED_ID;
+    slice->tid = is_thread ? (uint32_t)thread : trace->next_id++;
+    if (is_new_group) {
+        write_name(trace, slice, "process", group_name(process, slice));
+        index_thread_names(trace, process);
+    }
+    if (!previous || previous->event->process != slice->event->process)
+        mark_what_was_dropped(trace, process, slice);
+    name_track(trace, slice);
+}
+
+static const char *category_of(const struct slice *slice)
+{
+    switch (slice->row->key.kind) {
+    case KIND_KERNEL:
+        return "kernel";
+    case KIND_COPY:
+        return strcmp(slice->row->key.name, "memset") == 0 ? "gpu_memset" : "gpu_memcpy";
+    case KIND_RANGE:
+        return "user_annotation";
+    default:
+        return slice->row->key.kind == KIND_LAUNCH || slice->row->category || slice->event->correlation ? "cuda_runtime"
+                                                                                                        : "cpu_op";
+    }
+}
+
+static void write_slice(struct trace *trace, const struct slice *slice)
+{
+    const struct profile_event *event = slice->event;
+    const char *name = profile_row_name(slice->row), *device = slice->row->key.device;
+    bool is_copy = slice->row->key.kind == KIND_COPY && *name == 'm';
+    begin_event(trace, 'X', slice, start_ns_of(trace, slice));
+    write_text(trace, json_sprintf("%s%s%s", is_copy ? "M" : "", name + is_copy, event->is_open ? " [open]" : ""));
+    fprintf(trace->stream, ", \"cat\": \"%s\", \"dur\": " MICROSECONDS ", \"args\": {", category_of(slice),
+            AS_MICROSECONDS(slice_duration_ns(slice)));
+    const char *comma = "";
+    if (slice_is_on_gpu(slice)) {
+        fprintf(trace->stream, "\"device\": %lu, \"stream\": %u",
+                strtoul(device + strcspn(device, "0123456789"), NULL, 10), event->stream);
+        comma = ", ";
+    }
+    if (event->correlation) {
+        fprintf(trace->stream, "%s\"correlation\": %u, \"External id\": %u", comma, event->correlation,
+                event->correlation);
+        comma = ", ";
+    }
+    if (event->is_open)
+        fprintf(trace->stream, "%s\"open\": true", comma);
+    fputs("}}", trace->stream);
+}
+
+/* Work comes after the call that caused it, even if a clock says that it began at the same time. */
+static int compare_correlations(const void *first, const void *second)
+{
+    const struct slice *one = first, *other = second;
+    return COMPARE(one->event->process, other->event->process)
+               ?: COMPARE(one->event->correlation, other->event->correlation)
+               ?: COMPARE(one->event->start_ns, other->event->start_ns)
+                      ?: COMPARE(slice_is_on_gpu(one), slice_is_on_gpu(other));
+}
+
+/* An arrow has one head, so each kernel of a graph gets its own. Reorders the slices. */
+static void write_arrows(struct trace *trace, struct slice *slices, size_t count)
+{
+    qsort(slices, count, sizeof *slices, compare_correlations);
+    const struct slice *call = NULL;
+    size_t id = 0;
+    for (const struct slice *slice = slices; slice < slices + count; slice++) {
+        if (!slice_is_on_gpu(slice)) {
+            call = slice->event->correlation ? slice : NULL;
+        } else if (call && call->event->process == slice->event->process &&
+                   call->event->correlation == slice->event->correlation) {
+            begin_event(trace, 's', call, start_ns_of(trace, call));
+            fprintf(trace->stream, "\"ac2g\", \"cat\": \"ac2g\", \"id\": %zu}", ++id);
+            begin_event(trace, 'f', slice, start_ns_of(trace, slice));
+            fprintf(trace->stream, "\"ac2g\", \"cat\": \"ac2g\", \"id\": %zu, \"bp\": \"e\"}", id);
+        }
+    }
+}
+
+static void write_header(struct trace *trace)
+{
+    size_t index;
+    json_t *process;
+    uint64_t rank = values_number(json_array_get(trace->processes, 0), "rank");
+    bool is_one_rank = true;
+    json_array_foreach(trace->processes, index, process) {
+        uint64_t start_ns = values_number(process, "start_unix_ns");
+        if (start_ns && (!trace->origin_unix_ns || start_ns < trace->origin_unix_ns))
+            trace->origin_unix_ns = start_ns;
+        is_one_rank &= values_number(process, "rank") == rank;
+    }
+    fprintf(trace->stream,
+            "{\"schemaVersion\": 1, \"displayTimeUnit\": \"ns\", \"baseTimeNanoseconds\": %" PRIu64 ",\n",
+            trace->origin_unix_ns);
+    if (is_one_rank)
+        fprintf(trace->stream, "\"distributedInfo\": {\"rank\": %" PRIu64 "},\n", rank);
+    fputs("\"traceEvents\": [\n", trace->stream);
+}
+
+static void write_footer(const struct trace *trace)
+{
+    json_t *warnings = report_warnings(trace->profile);
+    char *omission = format_perfetto_omission(trace->profile);
+    if (omission)
+        json_array_append_new(warnings, json_string(omission));
+    memory_free(omission);
+    fputs("],\n\"otherData\": {\"warnings\": [", trace->stream);
+    for (size_t i = 0; i < json_array_size(warnings); i++) {
+        fputs(i ? ",\n" : "", trace->stream);
+        write_text(trace, json_incref(json_array_get(warnings, i)));
+    }
+    fputs("]}}\n", trace->stream);
+    json_decref(warnings);
+}
+
+int format_perfetto(const struct profile *profile, const struct terminal *terminal)
+{
+    if (!profile->events.count) {
+        fputs("libprof: the perfetto format needs a timeline, and this report has none; record one with "
+              "LIBPROF_TIMELINE=16M, or libprof run --timeline 16M\n",
+              stderr);
+        return -ENODATA;
+    }
+    struct slice *slices = slices_lay_out(profile);
+    if (!slices)
+        return -ENOMEM;
+    struct trace trace = {.stream = terminal->stream,
+                          .profile = profile,
+                          .processes = profile_part(profile, "processes"),
+                          .next_id = FIRST_INVENTED_ID,
+                          .taken_pids = json_object(),
+                          .thread_names = json_object(),
+                          .separator = ""};
+    write_header(&trace);
+    for (size_t i = 0; i < profile->events.count; i++) {
+        place_on_track(&trace, &slices[i], i ? &slices[i - 1] : NULL);
+        write_slice(&trace, &slices[i]);
+    }
+    write_arrows(&trace, slices, profile->events.count);
+    write_footer(&trace);
+    json_decref(trace.taken_pids);
+    json_decref(trace.thread_names);
+    memory_free(slices);
+    return 0;
+}
+
+char *format_perfetto_omission(const struct profile *profile)
+{
+    uint64_t dropped = 0;
+    size_t index, without = 0;
+    json_t *process;
+    json_array_foreach(profile_part(profile, "processes"), index, process) {
+        dropped += values_number(json_object_get(process, "timeline"), "dropped");
+        without += !json_object_get(process, "timeline");
+    }
+    char of_events[160] = "", of_processes[96] = "";
+    if (dropped)
+        snprintf(of_events, sizeof of_events,
+                 "the timeline dropped its %s oldest events; a larger LIBPROF_TIMELINE keeps more",
+                 text_count(dropped).text);
+    if (without)
+        snprintf(of_processes, sizeof of_processes, "processes that have no timeline, and are not in the trace: %s",
+                 text_count(without).text);
+    return dropped || without ? memory_format("%s%s%s", of_events, dropped && without ? "; " : "", of_processes) : NULL;
+}
