@@ -17,6 +17,13 @@
 
 enum { TICK_NS = 50000000 };
 
+static const int ending_signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+static int interruption;
+
+/* As they were before the first run. */
+static sigset_t inherited;
+static sighandler_t on_child;
+
 static sigset_t handled_signals(void)
 {
     sigset_t signals;
@@ -57,15 +64,45 @@ static void let_go_of_streams(void)
         close(nothing);
 }
 
-pid_t child_start(const char *path, char **argv)
+static void take_over_signals(void)
 {
-    sigset_t handled = handled_signals(), inherited;
+    static bool has_taken_over;
+    if (has_taken_over)
+        return;
+    has_taken_over = true;
+    sigset_t handled = handled_signals();
+    sigprocmask(SIG_BLOCK, &handled, &inherited);
+    /* If SIGCHLD stayed ignored here, the kernel would discard the exit status. */
+    on_child = signal(SIGCHLD, SIG_DFL);
+}
+
+/* One that is ignored, as SIGHUP is under nohup, asks for nothing. */
+static void note_signal(int number)
+{
+    struct sigaction action;
+    for (size_t i = 0; i < sizeof ending_signals / sizeof ending_signals[0]; i++) {
+        if (number == ending_signals[i] && sigaction(number, NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+            interruption = number;
+    }
+}
+
+int child_interruption(void)
+{
+    sigset_t pending;
+    sigpending(&pending);
+    for (size_t i = 0; i < sizeof ending_signals / sizeof ending_signals[0]; i++) {
+        if (sigismember(&pending, ending_signals[i]))
+            note_signal(ending_signals[i]);
+    }
+    return interruption;
+}
+
+pid_t child_start(const char *path, char **argv, bool is_last)
+{
     int error = 0, failure_pipe[2];
     if (pipe2(failure_pipe, O_CLOEXEC) != 0)
         return -errno;
-    sigprocmask(SIG_BLOCK, &handled, &inherited);
-    /* If SIGCHLD stayed ignored here, the kernel would discard the exit status. */
-    sighandler_t on_child = signal(SIGCHLD, SIG_DFL);
+    take_over_signals();
     pid_t child = fork();
     if (child == 0) {
         name_run();
@@ -82,7 +119,8 @@ pid_t child_start(const char *path, char **argv)
     close(failure_pipe[1]);
     sys_read_all(failure_pipe[0], &error, sizeof error);
     close(failure_pipe[0]);
-    let_go_of_streams();
+    if (is_last)
+        let_go_of_streams();
     return error ? -error : child;
 }
 
@@ -149,8 +187,10 @@ int child_wait(pid_t child, void (*tick)(void *context), void *context)
         if (changed)
             waker = stop_with(child, WSTOPSIG(status));
         tick(context);
-        if (sigtimedwait(&handled, &info, &(struct timespec){.tv_nsec = TICK_NS}) < 0 || !is_for_child(&info, child) ||
-            (waker && info.si_pid == waker))
+        if (sigtimedwait(&handled, &info, &(struct timespec){.tv_nsec = TICK_NS}) < 0)
+            continue;
+        note_signal(info.si_signo);
+        if (!is_for_child(&info, child) || (waker && info.si_pid == waker))
             continue;
         if (info.si_code == SI_QUEUE)
             sigqueue(child, info.si_signo, info.si_value);

@@ -2,6 +2,7 @@
 #ifndef LIBPROF_CHILD_H
 #define LIBPROF_CHILD_H
 
+#include <stdbool.h>
 #include <sys/types.h>
 
 enum { STATUS_CANNOT_EXECUTE = 126, STATUS_NOT_FOUND = 127 };
@@ -10,12 +11,15 @@ enum { STATUS_CANNOT_EXECUTE = 126, STATUS_NOT_FOUND = 127 };
 void child_reserve_streams(void);
 
 /* Starts the first process of a run. Returns its pid, or a negative errno if it could not be executed. From here on
- * this process has signals blocked, and no standard input or output. */
-pid_t child_start(const char *path, char **argv);
+ * this process has signals blocked, and after the last run no standard input or output. */
+pid_t child_start(const char *path, char **argv, bool is_last);
 
 /* Passes on the signals that are sent to this process, stops while the child is stopped, and calls `tick` 20 times a
  * second. Returns the wait status. */
 int child_wait(pid_t child, void (*tick)(void *context), void *context);
+
+/* The latest signal that asked this process to end, such as SIGINT, whatever the child made of it; or zero. */
+int child_interruption(void);
 
 /* Returns the child's exit status, or dies of the child's signal. */
 int child_repeat_ending(int status);

@@ -1,5 +1,7 @@
 #include "cli/outcome.h"
 
+#include "cli/child.h"
+#include "cli/command.h"
 #include "cli/inputs.h"
 #include "preload/list_syntax.h"
 #include "report/json_values.h"
@@ -13,6 +15,8 @@
 #include <sys/wait.h>
 #include <time.h>
 
+enum { EXCUSES_SHOWN = 6 };
+
 /* Anyone may append to it, but only the run's processes know its name: the folder cannot be listed. */
 static FILE *open_journal_of_others(const struct outcome *outcome)
 {
@@ -25,7 +29,8 @@ static FILE *open_journal_of_others(const struct outcome *outcome)
     return fdopen(fd, "r");
 }
 
-int outcome_open(struct outcome *outcome)
+/* Creates the journal, and names it in the environment. Returns 0 or a negative errno. */
+static int outcome_open(struct outcome *outcome)
 {
     const char *folder = getenv("TMPDIR");
     *outcome = (struct outcome){0};
@@ -97,7 +102,8 @@ static void read_journals(struct outcome *outcome)
         read_journal(outcome, outcome->journal_of_others);
 }
 
-void outcome_poll(void *context)
+/* Reads what is new in the journal, and notes which processes still run. */
+static void outcome_poll(void *context)
 {
     struct outcome *outcome = context;
     read_journals(outcome);
@@ -198,7 +204,8 @@ static void convert(struct outcome *outcome, const struct watched_capture *watch
     profile_free(&profile);
 }
 
-void outcome_conclude(struct outcome *outcome, int pid, int status)
+/* The first process, `pid`, has ended with the wait status `status`. */
+static void outcome_conclude(struct outcome *outcome, int pid, int status)
 {
     outcome_poll(outcome);
     /* A process may have finished between the reading of the journal and the look at its capture. */
@@ -225,6 +232,55 @@ void outcome_conclude(struct outcome *outcome, int pid, int status)
         }
         close(fd);
     }
+}
+
+int outcome_run(struct outcome *outcome, const struct run_request *request, bool is_last)
+{
+    int error = outcome_open(outcome);
+    if (error && !request->is_quiet)
+        command_say("there will be no table, because %s cannot be created: %s", outcome->journal_path,
+                    strerror(-error));
+    uint64_t start_ns = sys_clock_ns(CLOCK_MONOTONIC);
+    pid_t child = child_start(request->program->path, request->argv, is_last);
+    if (child < 0)
+        return child;
+    int status = child_wait(child, outcome_poll, outcome);
+    outcome->wall_ns = sys_clock_ns(CLOCK_MONOTONIC) - start_ns;
+    outcome_conclude(outcome, child, status);
+    return status;
+}
+
+void outcome_merge(const struct outcome *outcome, struct merge *merge)
+{
+    for (size_t i = 0; i < outcome->reports.count; i++) {
+        if (!report_file_is_stream(outcome->reports.items[i]))
+            inputs_merge(merge, outcome->reports.items[i]);
+    }
+    for (size_t i = 0; i < outcome->kept.count; i++)
+        inputs_merge(merge, outcome->kept.items[i]);
+}
+
+void outcome_explain_absence(const struct outcome *outcome, const struct program *program)
+{
+    const string_list *excuses = &outcome->excuses;
+    /* The first process ends last, so the latest excuses are its own. */
+    for (size_t i = excuses->count > EXCUSES_SHOWN ? excuses->count - EXCUSES_SHOWN : 0; i < excuses->count; i++)
+        command_say("%s", excuses->items[i]);
+    if (excuses->count || outcome->errors.count || !outcome->journal || program->type >= PROGRAM_SEALED)
+        return;
+    command_say("no report: %s", outcome->starts
+                                     ? "no wrapped function, range or CUDA launch ran before the program "
+                                       "ended. Name functions to time with --functions"
+                                     : "libprof was never loaded. Is the script's interpreter static or setuid?");
+}
+
+void outcome_say_errors(const struct outcome *outcome, int status)
+{
+    for (size_t i = 0; i < outcome->errors.count; i++)
+        command_say("%s", outcome->errors.items[i]);
+    if (WIFSIGNALED(status) && WTERMSIG(status) == SIGSYS)
+        command_say("the program died of SIGSYS. If it has a seccomp filter, that may forbid libprof's system "
+                    "calls; turn the filter off while profiling");
 }
 
 void outcome_close(struct outcome *outcome)

@@ -2,12 +2,22 @@
 #ifndef LIBPROF_OUTCOME_H
 #define LIBPROF_OUTCOME_H
 
+#include "cli/program.h"
 #include "preload/settings.h"
 #include "report/journal.h"
+#include "report/merge.h"
 
 #include <linux/limits.h>
 #include <stdint.h>
 #include <stdio.h>
+
+enum { OUTCOME_TABLE_ROWS = 25 };
+
+struct run_request {
+    const struct program *program;
+    char **argv;
+    bool is_quiet;
+};
 
 struct watched_capture {
     char *path;
@@ -25,16 +35,19 @@ struct outcome {
     string_list reports;
     string_list kept; /* captures that are still live, or could not be converted */
     string_list excuses, errors;
+    uint64_t wall_ns;
 };
 
-/* Creates the journal, and names it in the environment. Returns 0 or a negative errno. */
-int outcome_open(struct outcome *outcome);
+/* Runs the program to its end. Returns its wait status, or a negative errno if it could not be started. Close the
+ * outcome either way. */
+int outcome_run(struct outcome *outcome, const struct run_request *request, bool is_last);
 
-/* Reads what is new in the journal, and notes which processes still run. */
-void outcome_poll(void *outcome);
+/* Adds the reports, and the captures that were kept. */
+void outcome_merge(const struct outcome *outcome, struct merge *merge);
 
-/* The first process, `pid`, has ended with the wait status `status`. */
-void outcome_conclude(struct outcome *outcome, int pid, int status);
+/* Says why there is no report. */
+void outcome_explain_absence(const struct outcome *outcome, const struct program *program);
+void outcome_say_errors(const struct outcome *outcome, int status);
 
 void outcome_close(struct outcome *outcome);
 

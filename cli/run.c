@@ -1,25 +1,30 @@
 #include "cli/child.h"
 #include "cli/command.h"
-#include "cli/inputs.h"
 #include "cli/outcome.h"
 #include "cli/program.h"
-#include "report/report_file.h"
+#include "cli/repeat.h"
 #include "report/views/formats.h"
 
 #include <errno.h>
 #include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-enum { FIRST_SETTING_OPTION = 256, TABLE_ROWS = 25, EXCUSES_SHOWN = 6, KEEP_GOING = -1 };
+enum { FIRST_SETTING_OPTION = 256, KEEP_GOING = -1 };
+enum { REPEAT_OPTION = FIRST_SETTING_OPTION + SETTING_COUNT, WARMUP_OPTION };
+
+struct run_counts {
+    unsigned warmups, runs; /* zero unless given */
+};
 
 static void print_usage(void)
 {
     puts("usage: libprof run [OPTION...] [--] COMMAND [ARGUMENT...]\n\n"
          "Runs COMMAND under libprof and prints a table on standard error. Its output, signals and exit status are\n"
-         "left alone. Each option overrides the variable named beside it.\n");
+         "left alone. Each option overrides the variable named beside it.\n\n"
+         "  --repeat N\n      run it N times, each with its own report, and print statistics over the runs\n"
+         "  --warmup N\n      first run it N times that leave no report");
     for (const struct setting *setting = settings_table; setting < settings_table + SETTING_COUNT; setting++) {
         char short_form[8] = "";
         if (setting->short_flag)
@@ -42,9 +47,11 @@ static void apply_option(size_t id, const char *value, bool *was_given)
 }
 
 /* Returns KEEP_GOING, or the exit status. */
-static int parse_options(int argc, char **argv)
+static int parse_options(int argc, char **argv, struct run_counts *counts)
 {
-    struct option options[SETTING_COUNT + 2] = {[SETTING_COUNT] = {"help", no_argument, NULL, 'h'}};
+    struct option options[SETTING_COUNT + 4] = {[SETTING_COUNT] = {"help", no_argument, NULL, 'h'},
+                                                {"repeat", required_argument, NULL, REPEAT_OPTION},
+                                                {"warmup", required_argument, NULL, WARMUP_OPTION}};
     char letters[2 * SETTING_COUNT + 4] = "+:h", *end = strchr(letters, 0);
     bool was_given[SETTING_COUNT] = {false};
     for (size_t id = 0; id < SETTING_COUNT; id++) {
@@ -62,14 +69,38 @@ static int parse_options(int argc, char **argv)
             print_usage();
             return 0;
         }
-        if (id == SETTING_COUNT)
+        if (id < SETTING_COUNT)
+            apply_option(id, optarg, &was_given[id]);
+        else if (option != REPEAT_OPTION && option != WARMUP_OPTION)
             return command_refuse_option(option, argv, options);
-        apply_option(id, optarg, &was_given[id]);
+        else if (option == REPEAT_OPTION ? !repeat_parse_count("repeat", optarg, 1, &counts->runs)
+                                         : !repeat_parse_count("warmup", optarg, 0, &counts->warmups))
+            return STATUS_REFUSED;
     }
     if (optind < argc)
         return KEEP_GOING;
     command_say("name a command to run, as in: libprof run --functions 'deflate*' -- pigz -k FILE");
     return STATUS_REFUSED;
+}
+
+static void ignore(const char *problem)
+{
+    (void)problem;
+}
+
+/* It stands in front of the CUDA driver, so it is preloaded only when asked for. */
+static bool preload_event_timer(const char *library)
+{
+    struct settings settings = {0};
+    settings_parse(&settings, environ, ".", ignore);
+    bool is_wanted = settings_has(&settings, SETTING_COLLECTORS, "cuda-events");
+    settings_free(&settings);
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%.*slibprof-events.so", (int)(basename(library) - library), library);
+    if (!is_wanted || access(path, R_OK) == 0)
+        return !is_wanted || program_preload(path);
+    command_say("cannot read %s: %s. Keep it beside libprof.so", path, strerror(errno));
+    return false;
 }
 
 /* The variables are set here as well as by the library, for programs that use CUDA or NVTX before it has started. */
@@ -78,22 +109,8 @@ static bool prepare_environment(const struct program *program)
     if (program->type == PROGRAM_FOREIGN)
         return true;
     const char *library = program_preload_libprof();
-    return library && setenv("CUDA_INJECTION64_PATH", library, 0) == 0 &&
+    return library && preload_event_timer(library) && setenv("CUDA_INJECTION64_PATH", library, 0) == 0 &&
            setenv("NVTX_INJECTION64_PATH", library, 0) == 0;
-}
-
-static void explain_absence(const struct outcome *outcome, const struct program *program)
-{
-    const string_list *excuses = &outcome->excuses;
-    /* The first process ends last, so the latest excuses are its own. */
-    for (size_t i = excuses->count > EXCUSES_SHOWN ? excuses->count - EXCUSES_SHOWN : 0; i < excuses->count; i++)
-        command_say("%s", excuses->items[i]);
-    if (excuses->count || outcome->errors.count || !outcome->journal || program->type >= PROGRAM_SEALED)
-        return;
-    command_say("no report: %s", outcome->starts
-                                     ? "no wrapped function, range or CUDA launch ran before the program "
-                                       "ended. Name functions to time with --functions"
-                                     : "libprof was never loaded. Is the script's interpreter static or setuid?");
 }
 
 static void show_results(const struct outcome *outcome)
@@ -101,14 +118,9 @@ static void show_results(const struct outcome *outcome)
     const string_list *reports = &outcome->reports, *kept = &outcome->kept;
     struct merge merge;
     struct terminal terminal = terminal_for(stderr);
-    terminal.max_rows = TABLE_ROWS;
+    terminal.max_rows = OUTCOME_TABLE_ROWS;
     merge_init(&merge);
-    for (size_t i = 0; i < reports->count; i++) {
-        if (!report_file_is_stream(reports->items[i]))
-            inputs_merge(&merge, reports->items[i]);
-    }
-    for (size_t i = 0; i < kept->count; i++)
-        inputs_merge(&merge, kept->items[i]);
+    outcome_merge(outcome, &merge);
     profile_name_overloads(&merge.sum);
     if (json_array_size(profile_part(&merge.sum, "processes")) > 0) {
         fputc('\n', stderr);
@@ -124,41 +136,38 @@ static void show_results(const struct outcome *outcome)
         command_say("processes that are still running, and will write their reports at exit: %zu", kept->count);
 }
 
-static int run_program(const struct program *program, char **argv, bool is_quiet)
+static int run_once(const struct run_request *request)
 {
     struct outcome outcome;
-    child_reserve_streams();
-    int error = outcome_open(&outcome);
-    if (error && !is_quiet)
-        command_say("there will be no table, because %s cannot be created: %s", outcome.journal_path, strerror(-error));
-    pid_t child = child_start(program->path, argv);
-    if (child < 0) {
-        command_say("cannot run %s: %s", program->path, strerror(-child));
-        outcome_close(&outcome);
-        return child == -ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_EXECUTE;
-    }
-    int status = child_wait(child, outcome_poll, &outcome);
-    outcome_conclude(&outcome, child, status);
-    if (!is_quiet) {
+    int status = outcome_run(&outcome, request, true);
+    if (status >= 0 && !request->is_quiet) {
         if (outcome.reports.count || outcome.kept.count)
             show_results(&outcome);
         else
-            explain_absence(&outcome, program);
-        for (size_t i = 0; i < outcome.errors.count; i++)
-            command_say("%s", outcome.errors.items[i]);
-        if (WIFSIGNALED(status) && WTERMSIG(status) == SIGSYS)
-            command_say("the program died of SIGSYS. If it has a seccomp filter, that may forbid libprof's system "
-                        "calls; turn the filter off while profiling");
+            outcome_explain_absence(&outcome, request->program);
+        outcome_say_errors(&outcome, status);
     }
     outcome_close(&outcome);
-    return child_repeat_ending(status);
+    return status;
+}
+
+static int run_program(const struct run_request *request, struct run_counts counts)
+{
+    child_reserve_streams();
+    int status =
+        counts.runs || counts.warmups ? repeat_runs(request, counts.warmups, counts.runs ?: 1) : run_once(request);
+    if (status >= 0)
+        return child_repeat_ending(status);
+    command_say("cannot run %s: %s", request->program->path, strerror(-status));
+    return status == -ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_EXECUTE;
 }
 
 int run_main(int argc, char **argv)
 {
     bool is_quiet;
     struct program program;
-    int status = parse_options(argc, argv);
+    struct run_counts counts = {0};
+    int status = parse_options(argc, argv, &counts);
     if (status != KEEP_GOING)
         return status;
     if (!program_check_settings(&is_quiet))
@@ -170,5 +179,6 @@ int run_main(int argc, char **argv)
     }
     if (program.type >= PROGRAM_SEALED && !is_quiet)
         command_say("%s runs without being profiled: %s", name, program.obstacle);
-    return prepare_environment(&program) ? run_program(&program, argv + optind, is_quiet) : STATUS_REFUSED;
+    return prepare_environment(&program) ? run_program(&(struct run_request){&program, argv + optind, is_quiet}, counts)
+                                         : STATUS_REFUSED;
 }
