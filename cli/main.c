@@ -1,3 +1,4 @@
+#include "cli/calibrate/calibrate.h"
 #include "cli/command.h"
 #include "preload/settings.h"
 #include "report/profile.h"
@@ -13,6 +14,7 @@ static const struct {
     {"report", "show, merge or export reports and left-over captures", report_main},
     {"diff", "compare two sets of runs, and fail on a regression", diff_main},
     {"list", "list the functions of a program or library that can be wrapped", list_main},
+    {"calibrate", "measure this machine's peak FLOP/s and bandwidth, for the roofline", calibrate_main},
     {"doctor", "say which collectors work on this machine, and what the others need", doctor_main},
 };
 
@@ -20,7 +22,7 @@ static void print_usage(FILE *stream)
 {
     fputs("usage: libprof COMMAND [OPTION...]\n\n", stream);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
-        fprintf(stream, "  %-8s%s\n", commands[i].name, commands[i].summary);
+        fprintf(stream, "  %-11s%s\n", commands[i].name, commands[i].summary);
     fputs("\nTry: libprof run --functions 'deflate*' -- pigz -k FILE\n"
           "Each command has its own --help.\n",
           stream);

@@ -1,6 +1,8 @@
 #include "report/capture_facts.h"
 
 #include "report/json_values.h"
+#include "report/metric_labels.h"
+#include "report/peaks.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -88,12 +90,31 @@ void capture_facts_warn_of_count(struct profile *profile, const char *what, uint
     memory_free(text);
 }
 
+static json_t *describe_metric(const struct fact *fact)
+{
+    const char *scope = fact->number & CAPTURE_METRIC_OF_GPU       ? "gpu"
+                        : fact->number & CAPTURE_METRIC_OF_PROCESS ? "process"
+                                                                   : NULL;
+    return json_pack("{ss ss ss* so*}", "unit", fact->detail, "combine", fact->extra, "scope", scope, "estimate",
+                     fact->number & CAPTURE_METRIC_IS_ESTIMATE ? json_true() : NULL);
+}
+
+static void add_peaks(json_t *process, const char *text)
+{
+    json_t *peaks = json_loads(text, 0, NULL);
+    if (peaks_are_whole(peaks))
+        json_object_set(process, "peaks", peaks);
+    json_decref(peaks);
+}
+
 static void add_valid_fact(struct profile *profile, json_t *process, const struct fact *fact)
 {
     json_t *entry;
     switch (fact->kind) {
     case FACT_PROCESS:
-        if (!json_object_get(process, fact->key) || json_is_string(json_object_get(process, fact->key)))
+        if (strcmp(fact->key, "peaks") == 0)
+            add_peaks(process, fact->detail);
+        else if (!json_object_get(process, fact->key) || json_is_string(json_object_get(process, fact->key)))
             set_unless_empty(process, fact->key, fact->detail);
         break;
     case FACT_ARGUMENT:
@@ -103,9 +124,7 @@ static void add_valid_fact(struct profile *profile, json_t *process, const struc
         json_object_set_new(json_object_get(process, "settings"), fact->key, json_string(fact->detail));
         break;
     case FACT_METRIC:
-        json_object_set_new(profile_part(profile, "metrics"), fact->key,
-                            json_pack("{ss ss ss*}", "unit", fact->detail, "combine", fact->extra, "scope",
-                                      fact->number & CAPTURE_METRIC_OF_GPU ? "gpu" : NULL));
+        json_object_set_new(profile_part(profile, "metrics"), fact->key, describe_metric(fact));
         break;
     case FACT_COLLECTOR:
         entry = entry_in(profile, "collectors", "name", fact->key);

@@ -1,8 +1,24 @@
 #include "report/measures.h"
 
+#include "report/derived.h"
 #include "report/json_values.h"
 
 #include <string.h>
+
+void measures_add_metrics(struct profile *sum, const struct profile *addend)
+{
+    const char *metric;
+    json_t *description;
+    json_object_foreach(profile_part(addend, "metrics"), metric, description) {
+        json_t *known = json_object_get(profile_part(sum, "metrics"), metric);
+        if (!known)
+            json_object_set_new(profile_part(sum, "metrics"), metric, json_deep_copy(description));
+        if (known && json_is_true(json_object_get(description, "estimate")))
+            json_object_set_new(known, "estimate", json_true());
+        if (known && strcmp(values_string(known, "scope"), values_string(description, "scope")) != 0)
+            json_object_set_new(known, "scope", json_string("mixed"));
+    }
+}
 
 bool measures_is_mean(const struct profile *profile, const char *metric)
 {
@@ -90,6 +106,34 @@ void measures_write_part(json_t *object, const struct profile_row *part)
     measures_write(object, part);
     if (object && !part->self_ns)
         json_object_del(object, "self_ns");
+}
+
+static void conclude_part(json_t *object, const struct profile *profile, const struct roofs *roofs,
+                          const struct profile_row *row, const struct profile_row *part)
+{
+    struct roofline roofline;
+    json_t *derived = derived_to_json(profile, part);
+    if (derived)
+        json_object_set_new(object, "derived", derived);
+    if (roofline_compute(roofs, row, part, &roofline))
+        json_object_set_new(object, "roofline", roofline_to_json(&roofline));
+}
+
+void measures_write_conclusions(json_t *object, const struct profile *profile, const struct roofs *roofs,
+                                const struct profile_row *row)
+{
+    conclude_part(object, profile, roofs, row, row);
+    json_t *groups = json_object_get(object, "by_args"), *group;
+    size_t index;
+    json_array_foreach(groups, index, group) {
+        struct profile_row part = MEASURES_EMPTY;
+        measures_read(&part, group);
+        /* The group itself is the profile's. */
+        json_t *copy = json_copy(group);
+        conclude_part(copy, profile, roofs, row, &part);
+        json_array_set_new(groups, index, copy);
+        profile_row_free(&part);
+    }
 }
 
 const char *measures_read_fields(void *row_or_node, const json_t *object, const struct profile_field *fields)

@@ -4,11 +4,16 @@
 #define LIBPROF_MEASURES_H
 
 #include "report/profile.h"
+#include "report/roofline.h"
 
 #define MEASURES_EMPTY ((struct profile_row){.min_ns = UINT64_MAX})
 
 /* Adds everything but the key: groups and facets too. */
 void measures_add(const struct profile *profile, struct profile_row *sum, const struct profile_row *addend);
+
+/* Adds the metrics that `sum` lacks. One that is an estimate in either is one in the sum, and scopes that differ become
+ * "mixed". */
+void measures_add_metrics(struct profile *sum, const struct profile *addend);
 
 bool measures_is_mean(const struct profile *profile, const char *metric);
 void measures_add_mean(struct profile_row *row, const char *metric, double mean, uint64_t samples);
@@ -17,6 +22,10 @@ void measures_write_fields(json_t *object, const void *row_or_node, const struct
 /* Each writes the fields, the distribution and the counters. A part of a row has no self time. */
 void measures_write(json_t *object, const struct profile_row *row);
 void measures_write_part(json_t *object, const struct profile_row *part);
+
+/* Adds "derived" and "roofline" to the finished object of a row, and to each of its "by_args", where they apply. */
+void measures_write_conclusions(json_t *object, const struct profile *profile, const struct roofs *roofs,
+                                const struct profile_row *row);
 
 /* The rest returns NULL, or the key that is missing or damaged. */
 

@@ -1,9 +1,10 @@
 import os
+import re
 import shutil
 
 import pytest
 
-from harness import BUILD, LIBRARY, ROOT, preloaded, read_report, run
+from harness import BUILD, LIBRARY, ROOT, libprof, preloaded, read_report, run
 
 CONDA_PAPI = ROOT / ".deps/papi/lib/libpapi.so"
 GENERIC = {"papi_events": "perf::PAGE-FAULTS"}
@@ -111,3 +112,123 @@ def test_program_that_uses_papi_itself_and_libprof_both_count(is_linked, program
 def test_private_papi_does_not_upset_the_search_for_functions(program, profile):
     report = profile([program("calls.c"), "touch", "10"], "t_touch,PAPI_*", **THROUGH_PAPI).report
     assert report.calls == {"t_touch": 1} and report["coverage"]["late"] == [] and "/proc" not in report.warnings
+
+
+def table_of(done):
+    return libprof("report", done.folder).out
+
+
+def cell(table, name, heading):
+    """Values and headings end in the same column."""
+    head, line = (next(line for line in table.splitlines() if f" {word}" in line) for word in (heading, name + "  "))
+    return line[: re.search(f" {re.escape(heading)} ", head).end() - 1].split()[-1]
+
+
+def test_table_shows_the_waiting_share(program, profile):
+    table = table_of(profile([program("counted.c"), "work_and_wait", "1000"], "t_*", collectors="+rusage"))
+    assert 90 < float(cell(table, "t_sleep", "WAITING").rstrip("%")) <= 100 and "CORES" not in table
+    assert cell(table, "t_touch", "FAULTS").startswith("1,0") and "whole process" not in table
+
+
+def test_call_that_never_returned_has_no_waiting_share(program, profile):
+    table = table_of(profile([program("counted.c"), "leave_inside"], "t_*", collectors="+rusage"))
+    assert cell(table, "t_leave", "WAITING") == "-"
+
+
+@pytest.fixture
+def willing_papi(program):
+    """An environment in which PAPI agrees to inherit and to multiplex, though the machine has no hardware counters."""
+    return {"LD_PRELOAD": f"{LIBRARY}:{program('pretend_processor.c', '-shared', '-fPIC')}"}
+
+
+WITH_POOL = [
+    ({"collectors": "+rusage"}, "rusage::MINOR-FAULTS"),
+    (GENERIC, GENERIC["papi_events"]),
+    pytest.param(THROUGH_PAPI, THROUGH_PAPI["papi_events"], marks=needs_conda_papi),
+]
+
+
+@pytest.mark.parametrize(("settings", "metric"), WITH_POOL)
+def test_process_scope_includes_workers_started_before_and_during_a_call(
+    settings, metric, program, profile, willing_papi
+):
+    command = [program("counted.c"), "pool", "1000"]
+    assert profile(command, "t_parallel", **settings).report.row("t_parallel")["counters"][metric] < 100
+    done = profile(command, "t_parallel", willing_papi, counter_scope=" Process", **settings)
+    assert 3000 <= done.report.row("t_parallel")["counters"][metric] < 3100 and done.report["warnings"] == []
+    assert done.report["metrics"][metric]["scope"] == "process" and "Of the whole process" in table_of(done)
+
+
+@pytest.mark.parametrize(("settings", "metric"), WITH_POOL)
+def test_forked_child_counts_the_pool_that_it_had_before_its_first_call(
+    settings, metric, program, profile, willing_papi
+):
+    command = [program("counted.c"), "pool_in_child", "1000"]
+    report = profile(command, "t_*", willing_papi, counter_scope="process", **settings).report
+    is_through_papi = settings is THROUGH_PAPI
+    assert report.row("t_parallel")["counters"][metric] // 100 == (10 if is_through_papi else 30)
+    assert ("leave out threads" in report.warnings) == is_through_papi
+
+
+@needs_conda_papi
+def test_papi_event_that_cannot_be_widened_is_not_labelled_as_if_it_were(program, profile):
+    report = profile(
+        [program("counted.c"), "pool", "1000"], "t_parallel", counter_scope="process", **THROUGH_PAPI
+    ).report
+    (description,), (faults,) = report["metrics"].values(), report.row("t_parallel")["counters"].values()
+    assert ("scope" in description) == (faults >= 3000) != ("only the calling thread" in report.warnings)
+
+
+def test_process_cpu_time_gives_busy_cores_and_no_waiting_share(program, profile):
+    done = profile([program("counted.c"), "pool", "1"], "t_parallel", collectors="+rusage", counter_scope="process")
+    row, table = done.report.row("t_parallel"), table_of(done)
+    assert row["counters"]["rusage::CPU-TIME"] >= 14e6 and "WAITING" not in table
+    assert cell(table, "t_parallel", "CORES") == f"{row['counters']['rusage::CPU-TIME'] / row['total_ns']:.2f}"
+
+
+def test_process_counters_are_read_while_threads_come_and_go(program, profile):
+    command, events = [program("counted.c"), "churn_beside", "500"], "task-clock,page-faults"
+    assert profile(command, "t_tiny", papi_events=events, counter_scope="process").report["warnings"] == []
+
+
+def test_process_counters_are_opened_again_if_the_program_closes_them(program, profile):
+    done = profile([program("calls.c"), "replace_descriptors", "100"], "t_touch", counter_scope="process", **GENERIC)
+    assert done.report.row("t_touch")["counters"]["perf::PAGE-FAULTS"] // 20 * 20 == 200
+
+
+# What tests/mock_counters.c counts for each page fault.
+MOCK_WEIGHTS = {"CYCLES": 400, "INSTRUCTIONS": 1000, "CACHE-REFERENCES": 80, "CACHE-MISSES": 20, "BRANCHES": 200}
+MOCK_WEIGHTS |= {"BRANCH-MISSES": 4, "PAGE-FAULTS": 1}
+ON_MOCK = {"env": {"LD_PRELOAD": BUILD / "mock_counters/libprof.so"}}
+
+
+@pytest.mark.parametrize("scope", ["thread", "process"])
+def test_events_that_do_not_fit_a_mock_processor_are_scaled_and_labelled(scope, program, profile):
+    command = [program("calls.c"), "touch", "1000"]
+    done = profile(command, "t_touch", papi_events=",".join(MOCK_WEIGHTS), counter_scope=scope, **ON_MOCK)
+    counters, table = done.report.row("t_touch")["counters"], table_of(done)
+    for name, weight in MOCK_WEIGHTS.items():
+        assert counters[f"perf::{name}"] == pytest.approx(1000 * weight, rel=0.01)
+        assert done.report["metrics"][f"perf::{name}"].get("estimate", False) == (name != "PAGE-FAULTS")
+    rates = [float(cell(table, "t_touch", heading).rstrip("%")) for heading in ("IPC*", "CACHE-MISS*", "BRANCH-MISS*")]
+    assert rates == pytest.approx([2.5, 25, 2], rel=0.01)
+    assert " CYCLES* " in table and " PAGE-FAULTS " in table and "\n* Estimates" in table
+
+
+def test_default_set_stays_exact_on_a_mock_processor(program, profile):
+    done = profile([program("calls.c"), "touch", "1000"], "t_touch", collectors="+papi", **ON_MOCK)
+    table = table_of(done)
+    assert (cell(table, "t_touch", "IPC"), cell(table, "t_touch", "CACHE-MISS")) == ("2.50", "25.0%")
+    assert "*" not in table and "perf::BRANCHES is left out: the processor has no free counter" in table
+
+
+@needs_conda_papi
+def test_papi_events_that_a_mock_refuses_together_are_multiplexed(program, profile, willing_papi):
+    flags = ["-shared", "-fPIC", "-Wl,-soname,libone.so", f'-DREAL_PAPI="{CONDA_PAPI}"', CONDA_PAPI]
+    narrow = program("papi_of_one_counter.c", *flags, f"-Wl,-rpath,{CONDA_PAPI.parent}")
+    events = [THROUGH_PAPI["papi_events"], "perf::PERF_COUNT_SW_PAGE_FAULTS_MAJ"]
+    for library in (narrow, CONDA_PAPI):
+        command = [program("calls.c"), "touch", "1000"]
+        report = profile(command, "t_touch", willing_papi, papi_events=",".join(events), papi_library=library).report
+        assert [report["metrics"][event].get("estimate", False) for event in events] == [library is narrow] * 2
+        assert report.row("t_touch")["counters"][events[0]] == pytest.approx(1000, rel=0.02)

@@ -20,6 +20,7 @@ def test_manual_example_is_built_and_run_as_written(tmp_path):
     report = read_report(*tmp_path.glob("*.json"))
     assert (done.status, done.out) == (0, "200000\n") and "heap::GROWTH" in done.err and source.count("\n") <= 45
     assert report.row("sqlite3_step")["counters"]["heap::GROWTH"] > 1000000 and report["warnings"] == []
+    assert report["metrics"]["heap::GROWTH"] == {"unit": "bytes", "combine": "sum", "scope": "process"}
 
 
 def test_header_is_valid_in_strict_c_and_in_cxx():

@@ -26,7 +26,7 @@ void gpu_peaks_note(const CUpti_Activity *record)
 {
     const CUpti_ActivityDevice5 *found = (const void *)record;
     /* A device that CUDA_VISIBLE_DEVICES hides has a record too. */
-    if (record->kind != CUPTI_ACTIVITY_KIND_DEVICE || !found->isCudaVisible || found->id >= CUDA_MAX_DEVICES)
+    if (found->kind != CUPTI_ACTIVITY_KIND_DEVICE || !found->isCudaVisible || found->id >= CUDA_MAX_DEVICES)
         return;
     struct device *device = &devices[found->id];
     uint64_t cycles_per_second = (uint64_t)found->numMultiprocessors * found->coreClockRate * 1000;

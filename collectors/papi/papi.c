@@ -56,7 +56,7 @@ static void papi_thread_exit(void *state)
 /* PAPI follows only the threads that start after its counters do. */
 static void check_threads(void)
 {
-    if (papi_library_count() && process_events_list_threads(NULL, 0) > 1)
+    if (papi_library_is_process_wide() && process_events_list_threads(NULL, 0) > 1)
         services->warn("PAPI's own events leave out threads that were running before they could be opened, as in a "
                        "forked child before its first wrapped call. perf:: events include them");
 }
@@ -144,6 +144,10 @@ static void label_events(void)
         services->label_metric(&papi_collector, event->name,
                                scope | (perf_events_is_estimate(event) ? LIBPROF_METRIC_ESTIMATE : 0) |
                                    (is_thread_time ? LIBPROF_METRIC_WITHIN_CALL : 0));
+    }
+    if (scope && papi_library_count() && !papi_library_is_process_wide()) {
+        services->warn("PAPI's own events count only the calling thread, because PAPI cannot follow new threads here");
+        scope = 0;
     }
     for (size_t i = 0; i < papi_library_count(); i++)
         services->label_metric(&papi_collector, papi_library_event(i),

@@ -228,6 +228,12 @@ const char *papi_library_add(const char *name, const char *chosen)
         return load_failure;
     events[event_count++] = name;
     int result = try_events();
+    /* Other components cannot inherit, and without hardware counters PAPI will not let even software events. */
+    if (result != PAPI_OK && event_count == 1 && is_process_wide) {
+        is_process_wide = false;
+        result = try_events();
+        is_process_wide = result != PAPI_OK;
+    }
     /* PAPI words a lack of room in several ways, depending on which layer noticed. */
     if (result != PAPI_OK && result != PAPI_ENOEVNT && event_count > 1 && !takes_turns) {
         takes_turns = true;
@@ -269,8 +275,13 @@ void papi_library_include_new_threads(void)
 
 void papi_library_open_for_process(void)
 {
-    if (event_count)
+    if (papi_library_is_process_wide())
         open_set(&process_set);
+}
+
+bool papi_library_is_process_wide(void)
+{
+    return event_count && is_process_wide;
 }
 
 void papi_library_after_fork(void)

@@ -17,6 +17,8 @@ struct papi_set {
 void papi_library_include_new_threads(void);
 /* Opens that set, once the events are added. */
 void papi_library_open_for_process(void);
+/* False if there is no event, or PAPI could count the first only for each thread. */
+bool papi_library_is_process_wide(void);
 
 /* At start-up. Adds an event to those that every thread counts, loading PAPI (`chosen`, unless NULL) on first use.
  * `name` must stay valid. Returns NULL, or why it cannot be counted; that text lasts until the next call. */

@@ -3,6 +3,7 @@
 #include "report/format_json.h"
 #include "report/json_values.h"
 #include "report/text.h"
+#include "report/views/counter_columns.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -120,6 +121,7 @@ void notes_print(const struct terminal *terminal, const struct profile *profile)
 {
     size_t index;
     json_t *item, *warnings = report_warnings(profile);
+    counter_columns_print_notes(terminal, profile);
     json_array_foreach(profile_part(profile, "processes"), index, item)
         print_open_calls(terminal, item);
     print_patterns(terminal, profile);
@@ -137,15 +139,41 @@ void notes_print(const struct terminal *terminal, const struct profile *profile)
     json_decref(warnings);
 }
 
-static const char *heading_of(const char *metric)
+struct counter_column {
+    const char *heading, *mark;
+    int width;
+};
+
+static struct counter_column column_of(const char *metric, const json_t *description)
 {
-    return strncmp(metric, "perf::", 6) == 0 ? metric + 6 : metric;
+    /* Under their own names, these five would take 110 columns. */
+    static const struct {
+        const char *metric, *heading;
+        int width;
+    } narrow[] = {{"rusage::CPU-TIME", "CPU", 8},
+                  {"rusage::MINOR-FAULTS", "FAULTS", 9},
+                  {"rusage::MAJOR-FAULTS", "MAJOR", 6},
+                  {"rusage::VOLUNTARY-SWITCHES", "WAITS", 7},
+                  {"rusage::INVOLUNTARY-SWITCHES", "PREEMPTED", 9}};
+    for (size_t i = 0; i < COUNT_OF(narrow); i++) {
+        if (strcmp(metric, narrow[i].metric) == 0)
+            return (struct counter_column){narrow[i].heading, "", narrow[i].width};
+    }
+    const char *heading = strncmp(metric, "perf::", 6) == 0 ? metric + 6 : metric;
+    const char *mark = json_is_true(json_object_get(description, "estimate")) ? COUNTER_COLUMNS_ESTIMATE_MARK : "";
+    size_t length = strlen(heading) + strlen(mark);
+    return (struct counter_column){heading, mark, length > LEAST_COUNTER_COLUMNS ? (int)length : LEAST_COUNTER_COLUMNS};
 }
 
-static int width_of(const char *metric)
+/* In thousands, millions and so on, if that is what it takes to fit. */
+static struct short_text count_within(uint64_t count, int width)
 {
-    size_t length = strlen(heading_of(metric));
-    return length > LEAST_COUNTER_COLUMNS ? (int)length : LEAST_COUNTER_COLUMNS;
+    struct short_text result = text_count(count);
+    for (const char *prefix = "kMGTPE"; (int)strlen(result.text) > width && *prefix; prefix++) {
+        count = count / 1000 + (count % 1000 >= 500);
+        snprintf(result.text, sizeof result.text, "%s%c", text_count(count).text, *prefix);
+    }
+    return result;
 }
 
 /* Their names are too long for a column. */
@@ -162,8 +190,10 @@ size_t notes_print_metric_names(const struct terminal *terminal, const struct pr
     json_object_foreach(profile_part(profile, "metrics"), metric, description) {
         if (is_of_gpu(description))
             continue;
-        terminal_print(terminal, STYLE_DIM, " %*s", width_of(metric), heading_of(metric));
-        used += 1 + (size_t)width_of(metric);
+        struct counter_column column = column_of(metric, description);
+        terminal_print(terminal, STYLE_DIM, " %*s%s", column.width - (int)strlen(column.mark), column.heading,
+                       column.mark);
+        used += 1 + (size_t)column.width;
     }
     return used;
 }
@@ -177,11 +207,12 @@ size_t notes_print_counters(const struct terminal *terminal, const struct profil
         if (is_of_gpu(description))
             continue;
         bool is_time = strcmp(values_string(description, "unit"), "ns") == 0;
-        struct short_text value = (is_time ? text_duration : text_count)(values_number(counters, metric));
+        int width = column_of(metric, description).width;
+        uint64_t whole = values_number(counters, metric);
+        struct short_text value = is_time ? text_duration(whole) : count_within(whole, width);
         if (json_is_real(json_object_get(counters, metric)))
             snprintf(value.text, sizeof value.text, "mean %.3g", json_real_value(json_object_get(counters, metric)));
-        used += (size_t)fprintf(terminal->stream, " %*s", width_of(metric),
-                                json_object_get(counters, metric) ? value.text : "-");
+        used += (size_t)fprintf(terminal->stream, " %*s", width, json_object_get(counters, metric) ? value.text : "-");
     }
     return used;
 }

@@ -3,8 +3,10 @@
 #include "report/json_values.h"
 #include "report/measures.h"
 #include "report/text.h"
+#include "report/views/counter_columns.h"
 #include "report/views/formats.h"
 #include "report/views/notes.h"
+#include "report/views/roofline_lines.h"
 #include "report/views/row_details.h"
 #include "report/views/sections.h"
 
@@ -17,6 +19,7 @@ struct table {
     const struct terminal *terminal;
     uint64_t wall_ns, call_cost_ns;
     bool marked_distorted, marked_incomplete, marked_approximate;
+    struct roofline_lines rooflines;
     /* Of the section that is being printed. */
     int calls_width;
     bool shows_gpu_time, shows_launch_times;
@@ -40,8 +43,10 @@ static void print_heading(const struct table *table, const struct section *secti
                    "CALLS", "P50", "P99", table->shows_gpu_time ? "      GPU" : "");
     if (table->shows_launch_times)
         terminal_print(terminal, STYLE_DIM, " %8s %8s", "API", "QUEUE");
-    if (section->place == PLACE_HOST)
+    if (section->place == PLACE_HOST) {
+        counter_columns_print_derived_names(terminal, table->profile);
         notes_print_metric_names(terminal, table->profile);
+    }
     terminal_print(terminal, STYLE_DIM, "    NAME");
     fputc('\n', terminal->stream);
 }
@@ -72,12 +77,14 @@ static size_t print_columns(const struct table *table, const struct section *sec
         used += (size_t)fprintf(stream, " %8s",
                                 duration_if(values_number(times, "completed"), values_number(times, "p50_ns")).text);
     }
-    if (section->place == PLACE_HOST)
+    if (section->place == PLACE_HOST) {
+        used += counter_columns_print_derived(table->terminal, table->profile, row);
         used += notes_print_counters(table->terminal, table->profile, row->counters);
+    }
     return used;
 }
 
-static void print_groups(const struct table *table, const struct section *section, const struct profile_row *row)
+static void print_groups(struct table *table, const struct section *section, const struct profile_row *row)
 {
     const struct terminal *terminal = table->terminal;
     const json_t *groups[ROW_DETAILS_GROUPS];
@@ -86,13 +93,16 @@ static void print_groups(const struct table *table, const struct section *sectio
         struct profile_row group = MEASURES_EMPTY;
         measures_read(&group, groups[i]);
         size_t used = (size_t)fprintf(terminal->stream, "%*s", DETAIL_INDENT, "");
-        if (count > 1 || group.calls != row->calls) {
+        bool differs_from_row = count > 1 || group.calls != row->calls;
+        if (differs_from_row) {
             used += (size_t)fprintf(terminal->stream, " %8s %*s",
                                     duration_if(group.total_ns || group.completed, group.total_ns).text,
                                     table->calls_width, text_count(group.calls).text);
             used += print_columns(table, section, &group);
         }
         row_details_end_with_group(terminal, used, groups[i]);
+        if (differs_from_row || !row->flops)
+            roofline_lines_print(&table->rooflines, terminal, DETAIL_INDENT + 4, row, &group);
         profile_row_free(&group);
     }
     if (json_object_size(row->by_args) > count)
@@ -113,6 +123,7 @@ static void print_row(struct table *table, const struct section *section, const 
                             : is_distorted   ? '~'
                                              : ' ');
     terminal_end_with_name(table->terminal, used, profile_row_name(row), row->key.object);
+    roofline_lines_print(&table->rooflines, table->terminal, DETAIL_INDENT + 2, row, row);
     print_groups(table, section, row);
     if (section->place == PLACE_GPU)
         row_details_print_gpu_counters(table->terminal, 2 * DETAIL_INDENT, table->profile, row);
@@ -190,7 +201,7 @@ static void print_processes(struct table *table)
 
 int format_table(const struct profile *profile, const struct terminal *terminal)
 {
-    struct table table = {.profile = profile, .terminal = terminal};
+    struct table table = {.profile = profile, .terminal = terminal, .rooflines.roofs = roofline_find_roofs(profile)};
     struct sections sections;
     int error = sections_init(&sections, profile);
     if (error) {
@@ -211,6 +222,7 @@ int format_table(const struct profile *profile, const struct terminal *terminal)
         fprintf(terminal->stream,
                 "~ Over a tenth of this self time is libprof's own cost (%s a call, more on a new path).\n",
                 text_duration(table.call_cost_ns).text);
+    roofline_lines_print_notes(&table.rooflines, terminal);
     notes_print(terminal, profile);
     sections_free(&sections);
     return 0;
