@@ -43,8 +43,7 @@ enum libprof_combine { LIBPROF_SUM, LIBPROF_MAX, LIBPROF_MEAN };
 /* Labels of a metric. Without any, it is exact, and the calling thread's. */
 #define LIBPROF_METRIC_OF_PROCESS 1U  /* it counts every thread */
 #define LIBPROF_METRIC_ESTIMATE 2U    /* it is scaled or sampled */
-#define LIBPROF_METRIC_WITHIN_CALL 4U /* nanoseconds that cannot exceed the call's duration; any excess is libprof's \
-                                       */
+#define LIBPROF_METRIC_WITHIN_CALL 4U /* nanoseconds, which are cut to the call's duration */
 
 /* In place of a duration: the work is counted, but not timed. */
 #define LIBPROF_UNTIMED UINT64_MAX

@@ -137,8 +137,9 @@ def test_calibrate_refuses_a_bad_path_and_destroys_nothing(path, message, tmp_pa
         ("99 0 132 1980000", []),
     ],
 )
-def test_gpu_peaks_from_a_mock_record(record, teraflops, program):
-    lines = run([program("gpu_peaks_mock.c"), *record.split(), "900000000"]).out.splitlines()
+@pytest.mark.parametrize("order", [{}, {"EARLY": 1}])
+def test_gpu_peaks_from_a_mock_record(record, teraflops, order, program):
+    lines = run([program("gpu_peaks_mock.c"), *record.split(), "900000000"], env=order).out.splitlines()
     assert lines[0] == "1 peak_bytes_per_second 900000000000"
     assert [line.split()[1][5:8] for line in lines[1:]] == ["f64", "f32", "f16"][: len(teraflops)]
     assert [int(line.split()[2]) / 1e12 for line in lines[1:]] == pytest.approx(teraflops, rel=0.01)

@@ -3,6 +3,7 @@
 #include "collectors/cuda/cuda.h"
 
 enum { PRECISIONS = 3 };
+enum { IS_NOTED = 1, IS_WANTED = 2 };
 
 static const char *const flops_keys[PRECISIONS] = {"peak_f64_flops_per_second", "peak_f32_flops_per_second",
                                                    "peak_f16_flops_per_second"};
@@ -19,8 +20,22 @@ static const struct {
 
 static struct device {
     uint64_t flops_per_second[PRECISIONS], bytes_per_second;
-    bool awaits_publishing;
+    unsigned state;
 } devices[CUDA_MAX_DEVICES];
+
+/* Whichever step comes second publishes. */
+static void take_step(uint32_t index, unsigned step)
+{
+    struct device *device = &devices[index];
+    if (__atomic_fetch_or(&device->state, step, __ATOMIC_ACQ_REL) != ((IS_NOTED | IS_WANTED) ^ step))
+        return;
+    if (device->bytes_per_second)
+        cuda_services->set_device_value((int)index, "peak_bytes_per_second", device->bytes_per_second);
+    for (size_t precision = 0; precision < PRECISIONS; precision++) {
+        if (device->flops_per_second[precision])
+            cuda_services->set_device_value((int)index, flops_keys[precision], device->flops_per_second[precision]);
+    }
+}
 
 void gpu_peaks_note(const CUpti_Activity *record)
 {
@@ -30,25 +45,18 @@ void gpu_peaks_note(const CUpti_Activity *record)
         return;
     struct device *device = &devices[found->id];
     uint64_t cycles_per_second = (uint64_t)found->numMultiprocessors * found->coreClockRate * 1000;
-    *device = (struct device){.bytes_per_second = found->globalMemoryBandwidth * 1000, .awaits_publishing = true};
+    device->bytes_per_second = found->globalMemoryBandwidth * 1000;
     for (size_t i = 0; i < sizeof architectures / sizeof architectures[0]; i++) {
         bool matches = architectures[i].major == found->computeCapabilityMajor &&
                        architectures[i].minor == found->computeCapabilityMinor;
         for (size_t precision = 0; matches && precision < PRECISIONS; precision++)
             device->flops_per_second[precision] = cycles_per_second * architectures[i].flops[precision];
     }
+    take_step(found->id, IS_NOTED);
 }
 
 void gpu_peaks_publish(uint32_t index)
 {
-    if (index >= CUDA_MAX_DEVICES || !devices[index].awaits_publishing)
-        return;
-    struct device *device = &devices[index];
-    device->awaits_publishing = false;
-    if (device->bytes_per_second)
-        cuda_services->set_device_value((int)index, "peak_bytes_per_second", device->bytes_per_second);
-    for (size_t precision = 0; precision < PRECISIONS; precision++) {
-        if (device->flops_per_second[precision])
-            cuda_services->set_device_value((int)index, flops_keys[precision], device->flops_per_second[precision]);
-    }
+    if (index < CUDA_MAX_DEVICES && !(__atomic_load_n(&devices[index].state, __ATOMIC_RELAXED) & IS_WANTED))
+        take_step(index, IS_WANTED);
 }

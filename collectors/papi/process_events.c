@@ -50,7 +50,7 @@ static void close_groups(void)
 /* A thread that starts meanwhile may or may not have inherited a group, so then the result is -EAGAIN. */
 static int open_groups(void)
 {
-    int threads[MAX_THREADS], again[MAX_THREADS];
+    int threads[MAX_THREADS] = {0}, again[MAX_THREADS];
     long count = process_events_list_threads(threads, MAX_THREADS);
     if (count <= 0 || count > MAX_THREADS)
         return count < 0 ? (int)count : -EMFILE;

@@ -1,5 +1,5 @@
 /* Feeds gpu_peaks.c made-up DEVICE records, and prints what it publishes. The arguments are the compute capability,
- * multiprocessors, kHz and kB/s of device 1. */
+ * multiprocessors, kHz and kB/s of device 1. With EARLY set, its peaks are asked for before its record comes. */
 #include "collectors/cuda/gpu_peaks.c" /* NOLINT(bugprone-suspicious-include): it is what is tested */
 
 #include <stdio.h>
@@ -24,7 +24,8 @@ int main(int argc, char **argv)
                                     .numMultiprocessors = strtoul(argv[3], NULL, 10),
                                     .coreClockRate = strtoul(argv[4], NULL, 10),
                                     .globalMemoryBandwidth = strtoull(argv[5], NULL, 10)};
-    gpu_peaks_publish(1);
+    if (getenv("EARLY"))
+        gpu_peaks_publish(1);
     gpu_peaks_note((CUpti_Activity *)&record);
     record.globalMemoryBandwidth = 1;
     record.isCudaVisible = 0;
@@ -35,7 +36,7 @@ int main(int argc, char **argv)
     record.kind = CUPTI_ACTIVITY_KIND_DEVICE;
     record.id = UINT32_MAX;
     gpu_peaks_note((CUpti_Activity *)&record);
-    for (uint32_t call = 0; call < 2 * (CUDA_MAX_DEVICES + 1); call++)
+    for (uint32_t call = 0; !getenv("EARLY") && call < 2 * (CUDA_MAX_DEVICES + 1); call++)
         gpu_peaks_publish(call / 2);
     return 0;
 }
