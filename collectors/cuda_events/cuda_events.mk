@@ -1,0 +1,13 @@
+# The event timer replaces dlsym, so it is a library of its own, loaded only by those who ask for it.
+EVENTS_OBJECTS := $(call objects,$(sort $(shell find collectors/cuda_events -name '*.[cS]')))
+
+all: $(BUILD)/libprof-events.so
+
+# A sanitizer's runtime calls dlsym before its own strcmp works.
+$(call objects,collectors/cuda_events/lookup.c): COMPILE += -fno-builtin
+
+$(BUILD)/libprof-events.so: $(EVENTS_OBJECTS)
+	@echo "link    $@"
+	@$(CC) $(LDFLAGS) -shared -Wl,-z,now,-z,nodelete,-z,defs,-Bsymbolic-functions,--discard-all -o $@ $^ -ldl -pthread
+
+-include $(EVENTS_OBJECTS:.o=.d)
