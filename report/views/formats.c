@@ -22,5 +22,7 @@ const struct format formats[] = {
      NULL},
     {"perfetto", "the timeline, for Perfetto and Holistic Trace Analysis", format_perfetto,
      FORMAT_SHOWS_ROWS | FORMAT_SHOWS_PATHS | FORMAT_SHOWS_THREADS, format_perfetto_omission},
+    {"html", "one page with every view, for a browser", format_html,
+     FORMAT_SHOWS_ROWS | FORMAT_SHOWS_PATHS | FORMAT_SHOWS_THREADS | FORMAT_SHOWS_WARNINGS, NULL},
     {0},
 };

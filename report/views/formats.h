@@ -33,6 +33,7 @@ int format_folded(const struct profile *profile, const struct terminal *terminal
 int format_folded_gpu(const struct profile *profile, const struct terminal *terminal);
 int format_pprof(const struct profile *profile, const struct terminal *terminal);
 int format_perfetto(const struct profile *profile, const struct terminal *terminal);
+int format_html(const struct profile *profile, const struct terminal *terminal);
 
 char *format_tvm_omission(const struct profile *profile);
 char *format_folded_omission(const struct profile *profile);

@@ -1,0 +1,158 @@
+// The first screen: where the time went, what to do about it, and how far the numbers can be trusted.
+/* global d3, element, fill, announce, warningsOf, duration, count, counted, percent, bytes */
+/* exported drawSummary, commandOf */
+"use strict";
+
+const NOTES_IN_SIGHT = 3;
+
+const commandOf = (process) => (process.command || []).join(" ").replace(/\s+/g, " ");
+const longestFirst = (rows) => [...rows].sort((a, b) => b.self_ns - a.self_ns);
+const revealer = (tag, row, ...children) =>
+  element(tag, { type: "button", title: row.label, onclick: () => announce("reveal", row) }, children);
+
+function headline(sections) {
+  if (sections.length === 0) return "No time was recorded.";
+  const firsts = ["host", "gpu"].map(
+    (place) => sections.filter((section) => section.place === place).sort((a, b) => b.timeNs - a.timeNs)[0],
+  );
+  return firsts
+    .filter((section) => section)
+    .map((section) => {
+      const [row] = longestFirst(section.rows);
+      return element(
+        "span",
+        {},
+        revealer("button.lead", row, row.label),
+        ` took ${percent(row.self_ns, section.timeNs)} of the `,
+        row.isGpu ? `time on ${section.device}. ` : "recorded host time. ",
+      );
+    });
+}
+
+function figures(profile) {
+  const { processes } = profile,
+    threads = profile.threads.filter((thread) => thread.timeNs);
+  const covered = d3.max(threads, (thread) => thread.timeNs / thread.process.wall_ns);
+  const calls = d3.sum(profile.rows, (row) => (row.kind === "caller" || row.isGpu ? 0 : row.calls));
+  return [
+    [
+      duration(d3.max(processes, (process) => process.wall_ns) || 0),
+      processes.length > 1 ? "longest wall time" : "wall time",
+    ],
+    covered <= 1 && [percent(covered, 1), threads.length > 1 ? "recorded, in the busiest thread" : "of it recorded"],
+    [count(calls), calls === 1 ? "host call" : "host calls"],
+    threads.length > 1 && [count(threads.length), "threads"],
+    processes.length > 1 && [count(processes.length), "processes"],
+  ]
+    .filter((pair) => pair)
+    .map(([value, label]) => element("div", {}, element("strong", {}, value), label));
+}
+
+function deviceText(profile, device) {
+  const uses = profile.processes.flatMap((process) => process.devices || []).filter((use) => use.device === device);
+  const busy = d3.sum(uses, (use) => use.busy_ns),
+    idle = d3.sum(uses, (use) => use.idle_ns);
+  const peak = d3.max(uses, (use) => use.peak_bytes),
+    managed = d3.max(uses, (use) => use.peak_managed_bytes);
+  return [
+    busy &&
+      `Busy for ${duration(busy)} (${percent(busy, busy + idle)}) between its first and last work; ` +
+        `the longest gap was ${duration(d3.max(uses, (use) => use.longest_idle_ns) || 0)}. `,
+    busy && uses.length > 1 && "Each process sees only its own work, and these are sums. ",
+    peak && `Peak memory ${bytes(peak)}. `,
+    managed && `Peak managed memory ${bytes(managed)}.`,
+  ];
+}
+
+function shareCard(profile, section, limit) {
+  const rows = longestFirst(section.rows).filter((row) => row.self_ns);
+  const shown = rows.slice(0, rows.length === limit + 1 ? limit + 1 : limit),
+    rest = rows.slice(shown.length);
+  const numbers = (ns, paint) => [
+    element("span.track", {}, element("span", { ...paint, "--share": `${(100 * ns) / section.timeNs}%` })),
+    element("span", {}, duration(ns)),
+    element("strong", {}, percent(ns, section.timeNs)),
+  ];
+  return element(
+    "div.card",
+    {},
+    element("h3", {}, section.title, element("span.aside", {}, `${duration(section.timeNs)} of self time`)),
+    shown.map((row) =>
+      revealer("button.share", row, element("span.name", {}, row.label), numbers(row.self_ns, row.paint)),
+    ),
+    rest.length > 0 &&
+      element(
+        "a.share",
+        { href: "#functions" },
+        element("span.name", {}, counted(rest.length, "other row")),
+        numbers(
+          d3.sum(rest, (row) => row.self_ns),
+          { "--hue": 250, "--chroma": 0.02 },
+        ),
+      ),
+    element("p.hint", {}, deviceText(profile, section.device)),
+  );
+}
+
+function noteCard(kind, title, notes) {
+  const list = (items) =>
+    element(
+      "ul",
+      {},
+      items.map((item) => element("li", {}, item)),
+    );
+  const rest = notes.slice(NOTES_IN_SIGHT);
+  return (
+    notes.length > 0 &&
+    element(
+      `div.card.${kind}`,
+      {},
+      element("h3", {}, title, element("span.aside", {}, count(notes.length))),
+      list(notes.slice(0, NOTES_IN_SIGHT)),
+      rest.length > 0 && element("details", {}, element("summary", {}, `${count(rest.length)} more`), list(rest)),
+    )
+  );
+}
+
+function drawSummary(profile, parent) {
+  const sections = profile.sections.filter((section) => section.hasShares && section.timeNs);
+  const commands = [...new Set(profile.processes.map(commandOf))];
+  const notes = [
+    noteCard("warnings", "Warnings", warningsOf(profile)),
+    noteCard(
+      "advice",
+      "Advice",
+      profile.advice.map(({ finding, remedy }) => [finding, element("p.hint", {}, remedy)]),
+    ),
+  ].filter((card) => card);
+  return fill(
+    parent,
+    element(
+      "header",
+      {},
+      element(
+        "div",
+        {},
+        element(
+          "p.command",
+          { title: commands[0] },
+          commands[0],
+          commands.length > 1 && ` (and ${counted(commands.length - 1, "other command")})`,
+        ),
+        element("h1", {}, headline(sections)),
+      ),
+      element("div.figures", {}, figures(profile)),
+    ),
+    element(
+      "div.columns",
+      {},
+      sections.length > 0 &&
+        element(
+          "div",
+          {},
+          sections.map((section) => shareCard(profile, section, sections.length > 1 ? 4 : 6)),
+        ),
+      notes.length > 0 && element("div", {}, notes),
+    ),
+  );
+}
