@@ -50,7 +50,7 @@ static void write_value(struct writer *writer, const char *prefix, json_t *value
     json_decref(value);
 }
 
-static json_t *row_to_json(const struct profile_row *row)
+static json_t *row_to_json(const struct profile *profile, const struct roofs *roofs, const struct profile_row *row)
 {
     json_t *object = json_pack("{ss ss ss ss}", "name", profile_row_name(row), "kind",
                                profile_kind_names[row->key.kind], "object", row->key.object, "device", row->key.device);
@@ -69,6 +69,7 @@ static json_t *row_to_json(const struct profile_row *row)
     json_object_foreach(row->by_args, identity, group)
         json_array_append(groups, group);
     json_object_set_new(object, "by_args", groups);
+    measures_write_conclusions(object, profile, roofs, row);
     return object;
 }
 
@@ -115,12 +116,13 @@ int report_write_json(const struct profile *profile, int fd)
 {
     unsigned failures = memory_failures();
     struct writer writer = {.fd = fd};
+    struct roofs roofs = roofline_find_roofs(profile);
     write_value(&writer, "{\"format\": \"libprof\", \"version\": ", json_integer(PROFILE_VERSION));
     write_value(&writer, ",\n\"processes\": ", json_incref(profile_part(profile, "processes")));
     write_value(&writer, ",\n\"metrics\": ", json_incref(profile_part(profile, "metrics")));
     write_text(&writer, ",\n\"functions\": [");
     for (size_t i = 0; i < profile->rows.count && !writer.error; i++)
-        write_value(&writer, i ? ",\n" : "\n", row_to_json(&profile->rows.items[i]));
+        write_value(&writer, i ? ",\n" : "\n", row_to_json(profile, &roofs, &profile->rows.items[i]));
     write_text(&writer, "],\n\"tree\": [");
     for (size_t i = 0; i < profile->nodes.count && !writer.error; i++)
         write_value(&writer, i ? ",\n" : "\n", node_to_json(&profile->nodes.items[i], i + 1));

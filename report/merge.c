@@ -146,7 +146,7 @@ enum merge_result merge_add(struct merge *merge, const struct profile *addend)
     json_array_foreach(processes, index, process)
         was_seen(merge, "processes", json_object_get(process, "id"), true);
 
-    json_object_update_missing(profile_part(sum, "metrics"), profile_part(addend, "metrics"));
+    measures_add_metrics(sum, addend);
     merge_measurements(sum, addend, json_array_size(profile_part(sum, "processes")));
     json_array_extend(profile_part(sum, "processes"), processes);
     merge_named(sum, addend, "patterns", "pattern", merge_pattern);

@@ -1,3 +1,4 @@
+import json
 import os
 import re
 import shutil
@@ -232,3 +233,25 @@ def test_papi_events_that_a_mock_refuses_together_are_multiplexed(program, profi
         report = profile(command, "t_touch", willing_papi, papi_events=",".join(events), papi_library=library).report
         assert [report["metrics"][event].get("estimate", False) for event in events] == [library is narrow] * 2
         assert report.row("t_touch")["counters"][events[0]] == pytest.approx(1000, rel=0.02)
+
+
+def test_report_has_the_derived_values_as_written_and_after_a_merge(program, profile):
+    command = [program("counted.c"), "work_and_wait", "1000"]
+    done = profile(command, "t_*", collectors="+rusage", papi_events=",".join(MOCK_WEIGHTS), **ON_MOCK)
+    assert json.loads(done.files[0].read_text())["functions"] == done.report["functions"]
+    merged = read_report(done.folder, profile(command, "t_*", collectors="+rusage").folder)
+    for report in (done.report, merged):
+        row = report.row("t_touch")
+        waiting = max(0, 100 * (1 - row["counters"]["rusage::CPU-TIME"] / row["total_ns"]))
+        expected = {"waiting_percent": waiting, "ipc": 2.5, "cache_miss_percent": 25, "branch_miss_percent": 2}
+        assert row["derived"] == pytest.approx(expected, rel=0.01)
+        assert report.row("t_sleep")["derived"]["waiting_percent"] > 90
+
+
+def test_merge_keeps_the_estimate_label_and_marks_unlike_scopes(program, profile):
+    command = [program("calls.c"), "touch", "10"]
+    exact = profile(command, "t_touch", collectors="+papi", **ON_MOCK)
+    scaled = profile(command, "t_touch", papi_events=",".join(MOCK_WEIGHTS), counter_scope="process", **ON_MOCK)
+    report = read_report(exact.folder, scaled.folder)
+    assert report["metrics"]["perf::CYCLES"] == {"unit": "count", "combine": "sum", "scope": "mixed", "estimate": True}
+    assert "ipc" not in report.row("t_touch").get("derived", {})

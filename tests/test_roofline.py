@@ -143,3 +143,33 @@ def test_gpu_peaks_from_a_mock_record(record, teraflops, order, program):
     assert lines[0] == "1 peak_bytes_per_second 900000000000"
     assert [line.split()[1][5:8] for line in lines[1:]] == ["f64", "f32", "f16"][: len(teraflops)]
     assert [int(line.split()[2]) / 1e12 for line in lines[1:]] == pytest.approx(teraflops, rel=0.01)
+
+
+def row_in_json(numbers, *machines):
+    written = view(report_with(numbers, *machines), "--format", "json").out
+    assert view(json.loads(written), "--format", "json").out == written
+    return json.loads(written)["functions"][0]
+
+
+def test_json_has_a_roofline_for_the_row_and_each_group():
+    groups = [work(1, 30, args={"m": 1}), work(20, 1, args={"m": 2}), work(0, 1, args={"m": 3})]
+    row = row_in_json(work(21, 32, 3, total_ns=3 * GIGA, category="f64", by_args=groups))
+    cached, computing, copying = row["by_args"]
+    peak = {"of": "cpu", "precision": "f64", "flops_per_second": 1e11, "bytes_per_second": 2e10, "threads": 4}
+    rates = {"intensity": 20, "flops_per_second": 2e10, "bytes_per_second": 1e9}
+    assert computing["roofline"] == rates | {
+        "bound": "compute",
+        "percent": 20,
+        "percent_of_one_thread": 80,
+        "peak": peak,
+    }
+    assert cached["roofline"]["percent"] == 150 and "caches" in cached["roofline"]["over_peak"]
+    assert row["roofline"]["bound"] == "memory" and "roofline" not in copying
+    assert row_in_json(work(20, 1), {})["roofline"] == rates
+
+
+def test_group_of_launches_is_never_rated_by_its_time_on_the_host():
+    groups = [work(100, 1, args={"m": 1}, gpu_ns=GIGA // 2), work(100, 1, args={"m": 2})]
+    row = row_in_json(work(200, 2, 2, gpu_ns=GIGA, by_args=groups), {"devices": [GPU]})
+    known, unknown = (group["roofline"] for group in row["by_args"])
+    assert (known["percent"], known["peak"]["of"]) == (20, "gpu") and unknown == {"intensity": 100}
