@@ -1,6 +1,7 @@
 import json
 import re
 import socket
+import struct
 
 import pytest
 
@@ -173,3 +174,13 @@ def test_group_of_launches_is_never_rated_by_its_time_on_the_host():
     row = row_in_json(work(200, 2, 2, gpu_ns=GIGA, by_args=groups), {"devices": [GPU]})
     known, unknown = (group["roofline"] for group in row["by_args"])
     assert (known["percent"], known["peak"]["of"]) == (20, "gpu") and unknown == {"intensity": 100}
+
+
+def test_device_record_from_the_stand_in_reaches_the_report(replay):
+    kind, kilobytes_a_second, kilohertz, multiprocessors, capability, is_visible = 8, 900000000, 1530000, 80, (7, 0), 1
+    record = struct.pack(
+        "<I4xQ20xI4xI56xII32xB", kind, kilobytes_a_second, kilohertz, multiprocessors, *capability, is_visible
+    )
+    report = replay(f"init; raw {record.hex()} -; launch cuLaunchKernel k 1000").report
+    (device,) = report["processes"][0]["devices"]
+    assert (device["peak_bytes_per_second"], device["peak_f32_flops_per_second"]) == (900 * GIGA, 15667200000000)

@@ -92,6 +92,9 @@ const char *activity_start(void)
         "cuptiActivityRegisterCallbacks", cupti.ActivityRegisterCallbacks(on_buffer_requested, on_buffer_completed));
     for (size_t i = 0; i < sizeof kinds / sizeof kinds[0] && !failure; i++)
         failure = cupti_library_check("cuptiActivityEnable", cupti.ActivityEnable(kinds[i]));
+    /* Only the roofline needs it, and says so if it has no peaks. */
+    if (!failure)
+        cupti.ActivityEnable(CUPTI_ACTIVITY_KIND_DEVICE);
     return failure;
 }
 

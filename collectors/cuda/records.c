@@ -5,6 +5,7 @@
 #include "collectors/cuda/correlation.h"
 #include "collectors/cuda/cuda.h"
 #include "collectors/cuda/cupti_library.h"
+#include "collectors/cuda/gpu_peaks.h"
 #include "collectors/cuda/work_sites.h"
 
 #include <pthread.h>
@@ -78,6 +79,7 @@ static bool decode(const CUpti_Activity *record, struct work *work)
         *work = (struct work){COPY_FIELDS(fill), .name = "memset", .shape.destination = (uint8_t)fill->memoryKind};
         return true;
     default:
+        gpu_peaks_note(record);
         return false;
     }
 }
@@ -99,6 +101,7 @@ static void deliver(const struct work *work, const struct clocks *clocks)
     bool is_timed =
         !has_counters && work->start > clocks->earliest && work->start <= work->end && work->end <= clocks->latest;
     has_counted_kernels |= has_counters;
+    gpu_peaks_publish(work->device);
     if (!is_timed && !has_counters)
         cuda_count(CUDA_UNTIMED_RECORDS, 1);
     if (is_timed && !busy_time_add(work->device, work->start, work->end))

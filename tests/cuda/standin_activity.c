@@ -33,6 +33,8 @@ size_t standin_record_size(CUpti_ActivityKind kind)
         return sizeof(CUpti_ActivityMemcpyPtoP4);
     case CUPTI_ACTIVITY_KIND_MEMSET:
         return sizeof(CUpti_ActivityMemset4);
+    case CUPTI_ACTIVITY_KIND_DEVICE:
+        return sizeof(CUpti_ActivityDevice5);
     default:
         return 0;
     }
