@@ -18,7 +18,7 @@ $(BUILD)/sanitized/objects/%.o: % Makefile | packages-present
 
 $(BUILD)/sanitized/libprof: $(call sanitized,$(COMMAND_SOURCES)) | $(BUILD)/libprof.so
 	@clang $(SANITIZE) -o $@ $^ $(COMMAND_LIBRARIES)
-	@ln -sf ../libprof.so ../$(ZYDIS_SONAME) $(@D)
+	@ln -sf ../libprof.so ../libprof-events.so ../$(ZYDIS_SONAME) $(@D)
 
 $(UNIT_TESTS): $(BUILD)/sanitized/%: $(call sanitized,tests/unit/%.c $(READER_SOURCES))
 	@clang $(SANITIZE) -o $@ $^ $(COMMAND_LIBRARIES) -lcmocka
