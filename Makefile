@@ -94,9 +94,6 @@ $(BUILD)/bench: scripts/bench.c $(BUILD)/include/libprof.h
 gpu-bundle:
 	@scripts/gpu-bundle
 
-gpu-check: all $(BUILD)/tests/recorder.so
-	@scripts/gpu_check.py $(BUILD)
-
 include tests/tests.mk $(wildcard */*/*.mk)
 
 clean:

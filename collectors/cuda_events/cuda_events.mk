@@ -8,6 +8,6 @@ $(call objects,collectors/cuda_events/lookup.c): COMPILE += -fno-builtin
 
 $(BUILD)/libprof-events.so: $(EVENTS_OBJECTS)
 	@echo "link    $@"
-	@$(CC) $(LDFLAGS) -shared -Wl,-z,now,-z,nodelete,-z,defs,-Bsymbolic-functions,--discard-all -o $@ $^ -ldl -pthread
+	@$(CC) $(LDFLAGS) -shared -Wl,-z,now,-z,nodelete,-z,defs,-Bsymbolic-functions -o $@ $^ -ldl -pthread
 
 -include $(EVENTS_OBJECTS:.o=.d)
