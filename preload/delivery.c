@@ -2,6 +2,7 @@
 
 #include "preload/capture.h"
 #include "preload/frames.h"
+#include "preload/window.h"
 
 #include <string.h>
 
@@ -55,11 +56,32 @@ static void add_time(struct call_node *node, const struct libprof_site *site, co
             timer_ticks());
 }
 
+/* Facets are delivered after their work, and follow it to the warm-up or out of the window. Returns false for that. */
+static bool choose_site(libprof_position cause, const struct libprof_site **site, const struct libprof_work *work)
+{
+    static __thread const struct libprof_site *latest, *latest_as;
+    const struct libprof_site *given = *site;
+    if (!given->base) {
+        latest = given;
+        latest_as = cause == LIBPROF_LEFT_OUT ? NULL : window_site_for_call(given, work->was_counted);
+        if (!latest_as && !work->was_counted)
+            capture_count_loss(LOSS_GPU_WORK_LEFT_OUT);
+        return (*site = latest_as) != NULL;
+    }
+    if (cause || given->base != latest || latest_as == latest)
+        return cause != LIBPROF_LEFT_OUT;
+    if (latest_as)
+        *site = sites_facet(latest_as, given->facet, given->name);
+    return latest_as != NULL;
+}
+
 void delivery_record(struct libprof_collector *collector, libprof_position cause, const struct libprof_site *site,
                      const struct libprof_work *work)
 {
     enum capture_loss loss;
     bool has_block = this_thread.epoch == process_page.epoch || thread_attach(false, &loss);
+    if (UNLIKELY(window_is_selective) && has_block && site && !choose_site(cause, &site, work))
+        return;
     struct call_node *node = NULL;
     if (LIKELY(has_block && site)) {
         uint32_t parent = site->base ? CAPTURE_DETACHED : cause;

@@ -51,7 +51,9 @@ static void explain_absence(void)
                  coverage_wrapped_count());
     else
         snprintf(reason, sizeof reason, "it ran no wrapped function, range or CUDA launch%s",
-                 settings.items[SETTING_FUNCTIONS].count ? "" : ". Name functions to time in LIBPROF_FUNCTIONS");
+                 settings.items[SETTING_FUNCTIONS].count || settings.items[SETTING_PRESETS].count
+                     ? ""
+                     : ". Name functions to time in LIBPROF_FUNCTIONS");
     messages_print("no report from %s: %s%s", program_invocation_short_name, reason,
                    is_launcher ? ". The processes that it started are searched apart, and may write their own" : "");
     messages_journal(JOURNAL_NOTHING, "no report from %s: %s", program_invocation_short_name, reason);

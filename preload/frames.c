@@ -7,6 +7,7 @@
 #include "preload/shared_storage.h"
 #include "preload/spans.h"
 #include "preload/suspended.h"
+#include "preload/window.h"
 
 #include <signal.h>
 
@@ -48,6 +49,8 @@ void frames_count_untimed(const struct libprof_site *site, enum capture_loss los
         return;
     if (!is_stored(site))
         isolate(store_site, (void *)site);
+    if (window_is_selective && is_stored(site) && !window_admits(NULL, site))
+        return;
     if (is_stored(site))
         __atomic_fetch_add(&site->stored->untimed_calls, 1, __ATOMIC_RELAXED);
     else
@@ -65,8 +68,10 @@ static void recount_open_frames(struct thread *thread)
         frame->node->tally->open++;
         frame->stored.node = frame->node->stored.id;
     }
-    if (thread->top != thread->last)
+    if (thread->top != thread->last) {
         thread->top[1].stored.node = 0;
+        frame_notes_discard(thread, &thread->top[1].notes);
+    }
 }
 
 /* Whether a signal handler jumped out of the hook at `busy`, as seen from a new hook at `position`. A handler that is
@@ -130,21 +135,38 @@ static void detach(struct thread *thread, struct frame *frame, uint64_t now)
         return;
     }
     node->stored.calls -= is_counted_here;
-    thread->overlapping[thread->overlapping_count++] =
-        (struct overlapping_range){frame->tag, spans_open(thread, node->tally->site, start, is_counted_here)};
+    thread->overlapping[thread->overlapping_count++] = (struct overlapping_range){
+        frame->tag, spans_open(thread, node->tally->site, start, is_counted_here), node->tally, start, frame->notes};
+    frame->notes = NULL;
 }
 
 /* Opens a frame again under the new top. Its call has been counted. */
-static void reopen(struct thread *thread, const struct frame *closed)
+static void reopen(struct thread *thread, struct frame *closed)
 {
+    struct frame_notes *notes = closed->notes;
+    closed->notes = NULL;
     uint64_t carried = closed->stored.carried_ticks;
     struct call_node *node = node_under_top(thread, closed->node->tally->site);
     if (!node) {
         capture_count_loss(LOSS_MEMORY);
+        frame_notes_discard(thread, &notes);
         return;
     }
     frames_push(thread, node, is_range(closed) ? thread->top->position : closed->position, closed->tag);
     thread->top->stored.carried_ticks = carried;
+    thread->top->notes = notes;
+}
+
+static void complete(struct thread *thread, struct frame *frame, uint64_t ticks)
+{
+    call_tree_sample(frame->node->tally, ticks);
+    frame_notes_complete(thread, &frame->notes, frame->node->tally, ticks);
+}
+
+void frames_close_noted(struct thread *thread, uint64_t now)
+{
+    struct frame *frame = thread->top;
+    complete(thread, frame, frames_pop(thread, frame, now));
 }
 
 /* Takes `lowest` and every frame above it off the stack, and then puts back those that go on. */
@@ -160,12 +182,14 @@ static void cut_stack(struct thread *thread, struct frame *lowest, enum cut why,
         } else {
             frame->stored.carried_ticks = frames_pop(thread, frame, now);
             if (ends)
-                call_tree_sample(frame->node->tally, frame->stored.carried_ticks);
+                complete(thread, frame, frame->stored.carried_ticks);
             else if (!goes_on && !is_range(frame))
                 suspended_add(thread, frame, now);
         }
-        if (!goes_on)
+        if (!goes_on) {
             frame->tag = 0;
+            frame_notes_discard(thread, &frame->notes);
+        }
     }
     for (struct frame *frame = lowest; frame <= highest; frame++) {
         if (frame->tag)
@@ -186,9 +210,9 @@ uintptr_t frames_drop_stale(struct thread *thread, uintptr_t position, enum fram
 
 void frames_shorten_tail_chain(struct thread *thread)
 {
-    struct frame *frame = thread->top;
-    if (!is_range(frame))
-        call_tree_sample(frame->node->tally, frames_pop(thread, frame, timer_ticks()));
+    thread->result = 0;
+    if (!is_range(thread->top))
+        frames_close_noted(thread, timer_ticks());
 }
 
 static void end_call(struct thread *thread, uintptr_t position, uint64_t tag, uint64_t now)
@@ -205,10 +229,12 @@ static void end_call(struct thread *thread, uintptr_t position, uint64_t tag, ui
 static void end_range(struct thread *thread, uintptr_t position, uint64_t tag, uint64_t now)
 {
     for (uint32_t i = thread->overlapping_count; i-- > 0;) {
-        if (thread->overlapping[i].tag == tag) {
-            if (thread->overlapping[i].span)
-                spans_close(thread, thread->overlapping[i].span, now);
-            thread->overlapping[i] = thread->overlapping[--thread->overlapping_count];
+        struct overlapping_range *range = &thread->overlapping[i];
+        if (range->tag == tag) {
+            if (range->span && spans_close(thread, range->span, now))
+                frame_notes_complete(thread, &range->notes, range->tally, now - range->start_ticks);
+            frame_notes_discard(thread, &range->notes);
+            *range = thread->overlapping[--thread->overlapping_count];
             return;
         }
     }
@@ -279,8 +305,10 @@ void frames_end_ranges(void)
 
 void frames_reset(struct thread *thread)
 {
-    thread->top = thread->frames;
+    for (; thread->top > thread->frames; thread->top--)
+        frame_notes_discard(thread, &thread->top->notes);
     thread->overlapping_count = 0;
+    thread->is_in_range_left_out = false;
     recount_open_frames(thread);
     for (struct frame *frame = thread->frames + 2; frame <= thread->last && frame->stored.node; frame++)
         frame->stored.node = 0;

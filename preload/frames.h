@@ -8,6 +8,7 @@
 #include "collectors/timer.h"
 #include "preload/call_tree.h"
 #include "preload/counters.h"
+#include "preload/frame_notes.h"
 #include "preload/hooks/x86_64/machine.h"
 #include "preload/process.h"
 #include "preload/timeline.h"
@@ -29,12 +30,18 @@ static inline uint64_t frames_range_tag(uint32_t domain, uint32_t level)
     return FRAME_RANGE_BIT | (uint64_t)domain << 32 | level;
 }
 
+static inline uint32_t frames_range_domain(uint64_t tag)
+{
+    return (uint32_t)((tag & ~FRAME_RANGE_BIT) >> 32);
+}
+
 /* The uncommon halves of the functions below. */
 struct thread *frames_enter_slowly(uintptr_t position, const struct libprof_site *site);
 struct call_node *frames_find_node_slowly(struct thread *thread, const struct libprof_site *site);
 uintptr_t frames_drop_stale(struct thread *thread, uintptr_t position, enum frame_kind kind);
 void frames_shorten_tail_chain(struct thread *thread);
 void frames_close_slowly(struct thread *thread, uintptr_t position, uint64_t tag, uint64_t now);
+void frames_close_noted(struct thread *thread, uint64_t now);
 
 /* Claims the thread's block for a hook at the stack position `position`. Returns NULL if it cannot be had, having
  * counted a call of `site` unless that is NULL. */
@@ -95,6 +102,29 @@ ALWAYS_INLINE uint64_t frames_pop(struct thread *thread, struct frame *frame, ui
     return elapsed + frame->stored.carried_ticks;
 }
 
+/* The first half of frames_open(): ends the frames that a new one shows to be stale, and returns its position. */
+ALWAYS_INLINE uintptr_t frames_settle(struct thread *thread, enum frame_kind kind, uintptr_t position, uint64_t tag)
+{
+    if (UNLIKELY(thread->top->position < position + (kind != FRAME_TAIL_CALL)))
+        position = frames_drop_stale(thread, position, kind);
+    if (kind == FRAME_TAIL_CALL && thread->top - thread->frames > LIMIT_TAIL_CALL_CHAIN &&
+        thread->top[1 - LIMIT_TAIL_CALL_CHAIN].tag == tag)
+        frames_shorten_tail_chain(thread);
+    return position;
+}
+
+/* The second half. Returns NULL if the call could only be counted. */
+ALWAYS_INLINE struct call_node *frames_open_settled(struct thread *thread, const struct libprof_site *site,
+                                                    enum frame_kind kind, uintptr_t position, uint64_t tag)
+{
+    struct call_node *node = call_tree_find(thread, thread->top->stored.node, site);
+    if (UNLIKELY(!node || thread->top == thread->last) && !(node = frames_find_node_slowly(thread, site)))
+        return NULL;
+    node->stored.calls++;
+    frames_push(thread, node, kind == FRAME_RANGE ? thread->top->position : position, tag);
+    return node;
+}
+
 /* Counts a call of `site` and starts to time it. `position` is the address of a call's return slot, or the current
  * stack pointer for a range. Returns the id of the call's node, or 0 if it could only be counted. */
 ALWAYS_INLINE uint32_t frames_open(const struct libprof_site *site, enum frame_kind kind, uintptr_t position,
@@ -103,24 +133,14 @@ ALWAYS_INLINE uint32_t frames_open(const struct libprof_site *site, enum frame_k
     struct thread *thread = frames_enter(position, site);
     if (UNLIKELY(!thread))
         return 0;
-    if (UNLIKELY(thread->top->position < position + (kind != FRAME_TAIL_CALL)))
-        position = frames_drop_stale(thread, position, kind);
-    if (kind == FRAME_TAIL_CALL && thread->top - thread->frames > LIMIT_TAIL_CALL_CHAIN &&
-        thread->top[1 - LIMIT_TAIL_CALL_CHAIN].tag == tag)
-        frames_shorten_tail_chain(thread);
-    struct call_node *node = call_tree_find(thread, thread->top->stored.node, site);
-    if (UNLIKELY(!node || thread->top == thread->last) && !(node = frames_find_node_slowly(thread, site))) {
-        frames_leave();
-        return 0;
-    }
-    node->stored.calls++;
-    frames_push(thread, node, kind == FRAME_RANGE ? thread->top->position : position, tag);
+    struct call_node *node = frames_open_settled(thread, site, kind, frames_settle(thread, kind, position, tag), tag);
     frames_leave();
-    return node->stored.id;
+    return node ? node->stored.id : 0;
 }
 
-/* Completes the frame that was opened with `tag`, wherever it is by now; does nothing if there is none. */
-ALWAYS_INLINE void frames_close(uintptr_t position, uint64_t tag)
+/* Completes the frame that was opened with `tag`, wherever it is by now; does nothing if there is none. `result` points
+ * to what the call returned, or is NULL. */
+ALWAYS_INLINE void frames_close(uintptr_t position, uint64_t tag, const uintptr_t *result)
 {
     struct thread *thread = frames_enter(position, NULL);
     if (UNLIKELY(!thread))
@@ -128,10 +148,16 @@ ALWAYS_INLINE void frames_close(uintptr_t position, uint64_t tag)
     uint64_t now = timer_ticks();
     struct frame *frame = thread->top;
     /* A frame with its parent's position is a range, or the last of a chain of tail calls. */
-    if (LIKELY(frame->tag == tag && (tag & FRAME_RANGE_BIT || frame[-1].position != frame->position)))
+    bool is_alone = frame->tag == tag && (tag & FRAME_RANGE_BIT || frame[-1].position != frame->position);
+    if (LIKELY(is_alone && !frame->notes)) {
         call_tree_sample(frame->node->tally, frames_pop(thread, frame, now));
-    else
-        frames_close_slowly(thread, position, tag, now);
+    } else {
+        thread->result = result ? (int64_t)*result : 0;
+        if (is_alone)
+            frames_close_noted(thread, now);
+        else
+            frames_close_slowly(thread, position, tag, now);
+    }
     frames_leave();
 }
 

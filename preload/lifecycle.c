@@ -12,6 +12,7 @@
 #include "preload/native_stacks.h"
 #include "preload/own_stack.h"
 #include "preload/spans.h"
+#include "preload/window.h"
 #include "report/sys.h"
 
 #include <dlfcn.h>
@@ -35,6 +36,7 @@ static bool is_started;
 static void take_over_child(void)
 {
     capture_after_fork();
+    window_after_fork();
     facts_after_fork();
     sites_after_fork();
     thread_after_fork();
@@ -54,6 +56,7 @@ static void finish(void *unused)
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     collector_host_flush();
     hooks_finish();
+    window_finish();
     process_stop_recording();
     final_report_write();
     pthread_setcancelstate(cancel_state, NULL);
@@ -79,6 +82,7 @@ static void start(void *unused)
                       sys_error_text(import_error));
     own_stack_init();
     thread_init();
+    window_init();
     ranges_init();
     native_stacks_init(settings_value(&settings, SETTING_STACKS) != NULL);
     timeline_init(settings_size(&settings, SETTING_TIMELINE));

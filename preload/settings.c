@@ -1,6 +1,7 @@
 #include "preload/settings.h"
 
 #include "preload/list_syntax.h"
+#include "preload/setting_values.h"
 #include "report/journal.h"
 #include "report/sys.h"
 
@@ -10,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define PREFIX "LIBPROF_"
+#define PREFIX SETTINGS_PREFIX
 
 enum {
     MAX_FUNCTIONS_FILE_BYTES = 4 << 20,
@@ -20,50 +21,9 @@ enum {
     MAX_SIZE = 128 << 20
 };
 
-static const char *const collector_names[] = {"timer",  "cuda",         "nvtx",        "papi",
-                                              "rusage", "gpu-counters", "cuda-events", NULL};
 static const char *const default_collectors[] = {"timer", "cuda", "nvtx", NULL};
-static const char *const scope_names[] = {"thread", "process", NULL};
-static const char *const clock_names[] = {"auto", "monotonic", NULL};
-/* Off and on alternate. */
-static const char *const switch_words[] = {"0", "1", "off", "on", "no", "yes", "false", "true", NULL};
 static const char *const run_variables[] = {RUN_ID_VARIABLE, RUN_FOLDER_VARIABLE, RUN_JOURNAL_VARIABLE,
                                             RUN_LIST_VARIABLE, NULL};
-
-const struct setting settings_table[SETTING_COUNT] = {
-    [SETTING_OUTPUT] = {PREFIX "OUTPUT", "output", 'o', SETTING_IS_PATH, "PATH", NULL,
-                        "where the report goes: %p pid, %h host, %r rank, %q{VAR} (libprof.%p.json)"},
-    [SETTING_FUNCTIONS] = {PREFIX "FUNCTIONS", "functions", 'f', SETTING_IS_LIST, "GLOBS", NULL,
-                           "functions to wrap: glob, glob@objectglob, !glob"},
-    [SETTING_FUNCTIONS_FILE] = {PREFIX "FUNCTIONS_FILE", "functions-file", 0, SETTING_IS_PATH, "FILE", NULL,
-                                "the same from a file, one a line, with # comments"},
-    [SETTING_COLLECTORS] = {PREFIX "COLLECTORS", "collectors", 0, SETTING_IS_LIST, "LIST", collector_names,
-                            "timer, cuda, nvtx (the default), papi, rusage, gpu-counters, cuda-events, PLUGIN.so; "
-                            "+papi adds, -cuda removes"},
-    [SETTING_PAPI_EVENTS] = {PREFIX "PAPI_EVENTS", "papi-events", 0, SETTING_IS_LIST, "LIST", NULL,
-                             "CPU counters, such as perf::PAGE-FAULTS or PAPI_TOT_INS"},
-    [SETTING_PAPI_LIBRARY] = {PREFIX "PAPI_LIBRARY", "papi-library", 0, SETTING_IS_PATH, "FILE", NULL,
-                              "the libpapi to load (the one that the loader finds)"},
-    [SETTING_COUNTER_SCOPE] = {PREFIX "COUNTER_SCOPE", "counter-scope", 0, SETTING_IS_KEYWORD, "NAME", scope_names,
-                               "thread, or process to count a call's worker threads too (thread)"},
-    [SETTING_PEAKS] = {PREFIX "PEAKS", "peaks", 0, SETTING_IS_PATH, "FILE", NULL,
-                       "the peaks that libprof calibrate measured (~/.cache/libprof/peaks.HOST.json)"},
-    [SETTING_GPU_METRICS] = {PREFIX "GPU_METRICS", "gpu-metrics", 0, SETTING_IS_LIST, "LIST", NULL,
-                             "GPU counters, such as dram__bytes_read.sum"},
-    [SETTING_STACKS] = {PREFIX "STACKS", "stacks", 0, SETTING_IS_SWITCH, NULL, switch_words,
-                        "record the call stack of each CUDA launch"},
-    [SETTING_TIMELINE] = {PREFIX "TIMELINE", "timeline", 0, SETTING_IS_SIZE, "SIZE", NULL,
-                          "keep the latest events, up to this size for each process, such as 16M"},
-    [SETTING_CUPTI_LIBRARY] = {PREFIX "CUPTI_LIBRARY", "cupti-library", 0, SETTING_IS_PATH, "FILE", NULL,
-                               "the libcupti to load (the program's own, else the toolkit's)"},
-    [SETTING_CUPTI_API_RECORDS] = {PREFIX "CUPTI_API_RECORDS", "cupti-api-records", 0, SETTING_IS_SWITCH, NULL,
-                                   switch_words, "have CUPTI record launch calls too, if kernels match no launch"},
-    [SETTING_CLOCK] = {PREFIX "CLOCK", "clock", 0, SETTING_IS_KEYWORD, "NAME", clock_names,
-                       "auto (the TSC if it is invariant) or monotonic"},
-    [SETTING_CAPTURE_DIR] = {PREFIX "CAPTURE_DIR", "capture-dir", 0, SETTING_IS_PATH, "FOLDER", NULL,
-                             "where the live capture is kept (beside the report, on a local disk)"},
-    [SETTING_QUIET] = {PREFIX "QUIET", "quiet", 'q', SETTING_IS_SWITCH, NULL, switch_words, "print nothing"},
-};
 
 struct parser {
     struct settings *settings;
@@ -177,7 +137,8 @@ static void choose_plugin(struct parser *parser, string_list *plugins, const cha
 
 static void parse_collectors(struct parser *parser)
 {
-    const unsigned any_plugin = 1U << COUNT_OF(collector_names);
+    const char *const *collector_names = settings_table[SETTING_COLLECTORS].keywords;
+    const unsigned any_plugin = 1U << 31;
     string_list *list = &parser->settings->items[SETTING_COLLECTORS], plugins = {0};
     unsigned named = 0, added = 0, removed = 0;
     for (size_t i = 0; i < list->count; i++) {
@@ -207,6 +168,33 @@ static void parse_collectors(struct parser *parser)
     for (size_t i = 0; i < plugins.count; i++)
         list_append(list, plugins.items[i]);
     memory_free(plugins.items);
+}
+
+static void parse_presets(struct parser *parser)
+{
+    string_list *list = &parser->settings->items[SETTING_PRESETS];
+    const char *const *preset_names = settings_table[SETTING_PRESETS].keywords;
+    unsigned named = 0;
+    for (size_t i = 0; i < list->count; i++) {
+        int index = keyword_index(parser, &settings_table[SETTING_PRESETS], list->items[i]);
+        named |= index < 0 ? 0 : 1U << index;
+    }
+    list_free(list);
+    for (unsigned i = 0; preset_names[i]; i++) {
+        if (named >> i & 1)
+            list_append(list, memory_copy_text(preset_names[i]));
+    }
+}
+
+static void check_patterns(struct parser *parser, enum setting_id id)
+{
+    char problem[SETTING_PROBLEM_SIZE];
+    for (size_t i = 0; i < parser->settings->items[id].count;) {
+        if (setting_values_keep_pattern(&parser->settings->items[id], i, id == SETTING_FUNCTIONS, problem))
+            i++;
+        else
+            object_to(parser, "%s: %s", settings_table[id].variable, problem);
+    }
 }
 
 static void check_output(struct parser *parser, char *const *environment)
@@ -256,6 +244,7 @@ static void read_functions_file(struct parser *parser, const char *path)
 static size_t parse_size(struct parser *parser, const struct setting *setting, const char *text)
 {
     static const char *const units[] = {"", "b", "b", "k", "kb", "kib", "m", "mb", "mib", "g", "gb", "gib", NULL};
+    const char *const *switch_words = settings_table[SETTING_QUIET].keywords;
     for (int i = 0; switch_words[i]; i++) {
         if (edit_distance(text, switch_words[i]) == 0)
             return i % 2 ? USUAL_SIZE : 0;
@@ -288,6 +277,14 @@ static void parse_value(struct parser *parser, enum setting_id id, const char *r
         list_append(list, as_given ? memory_copy_text(value) : memory_format("%s/%s", parser->folder, value));
     } else if (value && setting->type == SETTING_IS_SIZE) {
         list_append(list, memory_format("%zu", parse_size(parser, setting, value)));
+    } else if (value && (setting->type == SETTING_IS_COUNT || setting->type == SETTING_IS_TIME)) {
+        uint64_t number;
+        const char *wanted =
+            (setting->type == SETTING_IS_TIME ? setting_values_time : setting_values_count)(value, &number);
+        if (wanted)
+            object_to(parser, "%s: '%.100s' is not %s", setting->variable, value, wanted);
+        else
+            list_append(list, memory_format("%llu", (unsigned long long)number));
     } else if (value) {
         int index = keyword_index(parser, setting, value);
         if (setting->type == SETTING_IS_SWITCH ? index % 2 == 1 : index >= 0)
@@ -328,8 +325,11 @@ unsigned settings_parse(struct settings *settings, char *const *environment, con
     check_variable_names(&parser, environment);
     check_output(&parser, environment);
     parse_collectors(&parser);
+    parse_presets(&parser);
     if (settings_value(settings, SETTING_FUNCTIONS_FILE))
         read_functions_file(&parser, settings_value(settings, SETTING_FUNCTIONS_FILE));
+    check_patterns(&parser, SETTING_FUNCTIONS);
+    check_patterns(&parser, SETTING_ONLY_IN);
     if (memory_failures() != failures)
         object_to(&parser, "some settings are ignored: out of memory");
     return parser.problems;

@@ -4,10 +4,18 @@
 
 #include "report/memory.h"
 
+#define SETTINGS_PREFIX "LIBPROF_"
+
 enum setting_id {
     SETTING_OUTPUT,
     SETTING_FUNCTIONS,
     SETTING_FUNCTIONS_FILE,
+    SETTING_PRESETS,
+    SETTING_SKIP_CALLS,
+    SETTING_ONLY_IN,
+    SETTING_CUDA_PROFILER_API,
+    SETTING_DELAY,
+    SETTING_DURATION,
     SETTING_COLLECTORS,
     SETTING_PAPI_EVENTS,
     SETTING_PAPI_LIBRARY,
@@ -24,7 +32,15 @@ enum setting_id {
     SETTING_COUNT,
 };
 
-enum setting_type { SETTING_IS_PATH, SETTING_IS_LIST, SETTING_IS_KEYWORD, SETTING_IS_SWITCH, SETTING_IS_SIZE };
+enum setting_type {
+    SETTING_IS_PATH,
+    SETTING_IS_LIST,
+    SETTING_IS_KEYWORD,
+    SETTING_IS_SWITCH,
+    SETTING_IS_SIZE,
+    SETTING_IS_COUNT,
+    SETTING_IS_TIME
+};
 
 struct setting {
     const char *variable;
@@ -56,7 +72,7 @@ void settings_free(struct settings *settings);
 
 /* The first item, or NULL. */
 const char *settings_value(const struct settings *settings, enum setting_id id);
-/* In bytes; 0 if it is unset or off. */
+/* A size in bytes, a count, or a time in nanoseconds; 0 if it is unset or off. */
 size_t settings_size(const struct settings *settings, enum setting_id id);
 bool settings_has(const struct settings *settings, enum setting_id id, const char *item);
 

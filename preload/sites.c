@@ -2,7 +2,7 @@
 
 #include "preload/capture.h"
 #include "preload/process.h"
-#include "preload/recording_limits.h"
+#include "preload/window.h"
 #include "report/elf/demangle.h"
 
 #include <stdio.h>
@@ -12,9 +12,10 @@ enum { FIRST_TABLE_SIZE = 256, GROUP_BUCKETS = 256 };
 
 struct site_table *site_table;
 bool sites_are_full;
+uint32_t sites_argument_groups;
 
 static struct site_group *groups[GROUP_BUCKETS];
-static uint32_t site_count, entry_count, stored_count, argument_groups;
+static uint32_t site_count, entry_count, stored_count;
 static size_t limited_names, limited_bytes;
 
 static void insert(struct site_table *table, const struct site_entry *entry)
@@ -133,8 +134,10 @@ struct libprof_site *sites_intern(const struct site_group *group, const char *ke
 
     process_lock();
     site = sites_find(group, identity);
-    if (!site && admit(group, key) && (site = new_site(group, names.name, names.signature)))
+    if (!site && admit(group, key) && (site = new_site(group, names.name, names.signature))) {
+        site->window_role = window_role_of(group->kind, site->name);
         add_key(group, site, identity);
+    }
     if (site && strlen(key) <= LIMIT_NAME_LENGTH && !sites_find(group, key))
         add_key(group, site, key);
     process_unlock();
@@ -146,19 +149,48 @@ struct libprof_site *sites_facet(const struct libprof_site *base, enum capture_f
     uint16_t *count = (uint16_t *)&base->facet_counts[facet];
     process_lock();
     struct libprof_site *site = sites_find(count, text);
-    bool is_limited = facet == FACET_GROUP;
-    if (!site && is_limited && (argument_groups >= LIMIT_ARGUMENT_GROUPS || *count >= LIMIT_GROUPS_OF_ONE_ROW))
+    bool is_limited = (facet == FACET_GROUP || facet == FACET_ARGUMENTS) && strcmp(text, "{}") != 0;
+    if (!site && is_limited && sites_groups_are_full(base, facet))
         site = sites_find(count, text = CAPTURE_OTHER_GROUP);
     if (!site && (site = new_site(base->group, text, ""))) {
         site->base = base;
         site->facet = facet;
         site->delicate = base->delicate;
+        site->window_role = base->window_role;
         *count += is_limited;
-        argument_groups += is_limited;
+        sites_argument_groups += is_limited;
         add_key(count, site, text);
     }
     process_unlock();
     return site;
+}
+
+void sites_answer(void *request)
+{
+    struct facet_request *asked = request;
+    asked->site = sites_facet(asked->base, asked->facet, asked->text);
+}
+
+void sites_add_variant(void *request)
+{
+    static const char *const words[VARIANT_COUNT] = {"warm-up", "f64", "f32", "f16"};
+    enum site_variant variant = ((struct variant_request *)request)->variant;
+    struct libprof_site *site = (struct libprof_site *)((struct variant_request *)request)->site;
+    char name[DEMANGLED_SIZE + 32], signature[sizeof name] = "";
+    snprintf(name, sizeof name, "%s (%s)", site->name, words[variant]);
+    if (*site->signature)
+        snprintf(signature, sizeof signature, "%s (%s)", site->signature, words[variant]);
+    process_lock();
+    const struct site_group *group = site->group;
+    if (variant != VARIANT_WARM_UP)
+        group = find_or_add_group(group->kind, group->object, group->device, words[variant]);
+    struct libprof_site *added = group && !site->variants[variant] ? new_site(group, name, signature) : NULL;
+    if (added) {
+        added->delicate = site->delicate;
+        added->window_role = site->window_role;
+        __atomic_store_n(&site->variants[variant], added, __ATOMIC_RELEASE);
+    }
+    process_unlock();
 }
 
 struct capture_function *sites_store(const struct libprof_site *site)

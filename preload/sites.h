@@ -4,6 +4,7 @@
 #define LIBPROF_SITES_H
 
 #include "preload/isolation.h"
+#include "preload/recording_limits.h"
 #include "report/capture_layout.h"
 #include "report/hash.h"
 
@@ -19,6 +20,12 @@ struct site_group {
     struct libprof_site *other_names; /* takes the names that are past the limit */
 };
 
+/* What a call of a site does to the recording window. */
+enum window_role { WINDOW_FOLLOWS, WINDOW_HOLDS, WINDOW_STARTS, WINDOW_STOPS };
+
+/* Rows of their own for some of a site's calls: its first ones, or those that compute in one precision. */
+enum site_variant { VARIANT_WARM_UP, VARIANT_F64, VARIANT_F32, VARIANT_F16, VARIANT_COUNT };
+
 struct libprof_site {
     uint32_t id;
     bool delicate; /* may be called with the allocator's or libc's locks held */
@@ -31,6 +38,9 @@ struct libprof_site {
     const char *signature;
     struct capture_function *stored;
     uint64_t stored_epoch;
+    enum window_role window_role;
+    uint64_t first_calls[2]; /* counted only through the warm-up */
+    const struct libprof_site *variants[VARIANT_COUNT];
 };
 
 struct site_entry {
@@ -47,6 +57,7 @@ struct site_table {
 
 extern struct site_table *site_table HIDDEN;
 extern bool sites_are_full HIDDEN;
+extern uint32_t sites_argument_groups HIDDEN;
 
 /* Hook code. Returns the site that `key` was interned as, or NULL. */
 static inline struct libprof_site *sites_find(const void *owner, const char *key)
@@ -64,6 +75,53 @@ static inline struct libprof_site *sites_find(const void *owner, const char *key
         if (key[same] == entry->key[same] && entry->owner == owner)
             return entry->site;
     }
+}
+
+struct facet_request {
+    const struct libprof_site *base;
+    enum capture_facet facet;
+    const char *text;
+    const struct libprof_site *site;
+};
+
+/* Isolated. sites_facet(), for a facet_request. */
+void sites_answer(void *request);
+
+/* Hook code. Whether further groups of arguments would be past a limit. */
+static inline bool sites_groups_are_full(const struct libprof_site *base, enum capture_facet facet)
+{
+    return (facet == FACET_GROUP || facet == FACET_ARGUMENTS) &&
+           (sites_argument_groups >= LIMIT_ARGUMENT_GROUPS || base->facet_counts[facet] >= LIMIT_GROUPS_OF_ONE_ROW);
+}
+
+/* Hook code. As sites_facet(), which it enters only for a new one. */
+static inline const struct libprof_site *sites_find_or_add_facet(const struct libprof_site *base,
+                                                                 enum capture_facet facet, const char *text)
+{
+    const struct libprof_site *site = sites_find(&base->facet_counts[facet], text);
+    if (!site && sites_groups_are_full(base, facet))
+        site = sites_find(&base->facet_counts[facet], CAPTURE_OTHER_GROUP);
+    if (site)
+        return site;
+    struct facet_request request = {base, facet, text, NULL};
+    isolate(sites_answer, &request);
+    return request.site;
+}
+
+struct variant_request {
+    const struct libprof_site *site;
+    enum site_variant variant;
+};
+
+/* Isolated. Adds the variant that a variant_request names. */
+void sites_add_variant(void *request);
+
+/* Hook code. Returns NULL without memory. */
+static inline const struct libprof_site *sites_variant(const struct libprof_site *site, enum site_variant variant)
+{
+    if (!__atomic_load_n(&site->variants[variant], __ATOMIC_ACQUIRE))
+        isolate(sites_add_variant, &(struct variant_request){site, variant});
+    return __atomic_load_n(&site->variants[variant], __ATOMIC_ACQUIRE);
 }
 
 /* The rest is isolated. Each finds or adds, and returns NULL only without memory. */

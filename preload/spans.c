@@ -2,6 +2,7 @@
 
 #include "preload/capture.h"
 #include "preload/frames.h"
+#include "preload/window.h"
 
 enum { PROBES = 2 * CAPTURE_SPANS_PER_RECORD };
 
@@ -57,6 +58,8 @@ uint64_t spans_open(struct thread *thread, const struct libprof_site *site, uint
         return 0;
     }
     node->stored.calls += count_call;
+    if (site->window_role == WINDOW_HOLDS)
+        window_hold();
     struct capture_span *span = span_at(handle % LIMIT_OPEN_SPANS);
     span->node = node->stored.id;
     span->writer = (uintptr_t)site;
@@ -74,7 +77,10 @@ bool spans_close(struct thread *thread, uint64_t handle, uint64_t now)
                                      __ATOMIC_RELAXED))
         return false;
     uint64_t ticks = now > span->start_ticks ? now - span->start_ticks : 0;
-    struct call_node *node = call_tree_child(thread, CAPTURE_DETACHED, (const struct libprof_site *)span->writer);
+    const struct libprof_site *site = (const struct libprof_site *)span->writer;
+    if (site->window_role == WINDOW_HOLDS)
+        window_release();
+    struct call_node *node = call_tree_child(thread, CAPTURE_DETACHED, site);
     __atomic_store_n(&span->handle, CAPTURE_SPAN_FREE, __ATOMIC_RELEASE);
     if (node && thread->events)
         timeline_add_call(thread, node, now, ticks);

@@ -1,7 +1,7 @@
 #include "preload/suspended.h"
 
 #include "preload/call_tree.h"
-#include "report/memory.h"
+#include "preload/frame_notes.h"
 
 enum { WAYS = 2 * LIMIT_TAIL_CALL_CHAIN, SETS = LIMIT_SUSPENDED_CALLS / WAYS };
 
@@ -11,6 +11,7 @@ struct suspended_call {
     uint64_t left_ticks; /* when it left the stack; zero if the entry is free */
     uint64_t known_ticks;
     bool outermost;
+    struct frame_notes *notes;
 };
 
 static void allocate_table(void *context)
@@ -24,7 +25,7 @@ static struct suspended_call *set_for(const struct thread *thread, uint64_t tag)
     return &thread->suspended[hash_number(tag, 32) % SETS * WAYS];
 }
 
-void suspended_add(struct thread *thread, const struct frame *frame, uint64_t now)
+void suspended_add(struct thread *thread, struct frame *frame, uint64_t now)
 {
     if (!thread->suspended)
         isolate(allocate_table, thread);
@@ -39,7 +40,11 @@ void suspended_add(struct thread *thread, const struct frame *frame, uint64_t no
             oldest = call;
     }
     struct tally *tally = frame->node->tally;
-    *oldest = (struct suspended_call){frame->tag, tally, now, frame->stored.carried_ticks, tally->open == 0};
+    frame_notes_discard(thread, &oldest->notes);
+    frame_notes_release_window(frame->notes);
+    *oldest =
+        (struct suspended_call){frame->tag, tally, now, frame->stored.carried_ticks, tally->open == 0, frame->notes};
+    frame->notes = NULL;
 }
 
 void suspended_complete(struct thread *thread, uint64_t tag, uint64_t now)
@@ -52,6 +57,7 @@ void suspended_complete(struct thread *thread, uint64_t tag, uint64_t now)
         call->tally->stored.resumed++;
         call->tally->stored.outermost_ticks += call->outermost ? away : 0;
         call_tree_sample(call->tally, call->known_ticks + away);
+        frame_notes_complete(thread, &call->notes, call->tally, call->known_ticks + away);
         call->tag = call->left_ticks = 0;
     }
 }

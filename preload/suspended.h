@@ -7,7 +7,7 @@
 
 /* Remembers a frame that was just popped, whose carried_ticks hold its duration so far. When the table is crowded the
  * oldest is forgotten, and stays counted but not completed. */
-void suspended_add(struct thread *thread, const struct frame *frame, uint64_t now);
+void suspended_add(struct thread *thread, struct frame *frame, uint64_t now);
 
 /* Completes the calls with this tag, if there are any, with their whole time from entry to return. */
 void suspended_complete(struct thread *thread, uint64_t tag, uint64_t now);

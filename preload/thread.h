@@ -10,6 +10,7 @@ struct tally {
     uint64_t open; /* how many of the thread's frames are this function's */
     const struct libprof_site *site;
     struct tally *next;
+    const struct tally *outermost_group; /* that of the latest outermost call, if calls are grouped */
     struct capture_octave *octaves[CAPTURE_OCTAVES];
 };
 
@@ -28,7 +29,8 @@ struct frame {
             /* Where the call's return address is; a range takes its parent's. It falls from each frame to the next,
              * and is zero on an alternate signal stack, which may lie anywhere. */
             uintptr_t position;
-            uint64_t tag; /* what frames_close() finds it by */
+            uint64_t tag;              /* what frames_close() finds it by */
+            struct frame_notes *notes; /* NULL in most frames, and in every closed one */
         };
     };
 };
@@ -41,6 +43,9 @@ struct child_slot {
 struct overlapping_range {
     uint64_t tag;
     uint64_t span;
+    struct tally *tally;
+    uint64_t start_ticks;
+    struct frame_notes *notes;
 };
 
 struct thread {
@@ -57,6 +62,11 @@ struct thread {
     struct tally *tallies;
     struct suspended_call *suspended;
     struct capture_thread *stored;
+    struct evaluation *evaluation;
+    struct frame_notes *spare_notes;
+    int64_t result; /* of the call that is being closed, if it is on a slow path */
+    bool is_in_range_left_out;
+    uint64_t range_left_out; /* its tag */
     uint32_t range_depths[LIMIT_DOMAINS];
     uint32_t overlapping_count;
     struct overlapping_range overlapping[LIMIT_OVERLAPPING_RANGES];

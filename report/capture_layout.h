@@ -36,6 +36,10 @@ enum capture_loss {
     LOSS_DOMAINS,
     LOSS_NATIVE_STACKS,
     LOSS_GENERATED_CALLER,
+    LOSS_ARGUMENTS,
+    LOSS_NOTES,
+    LOSS_CALLS_LEFT_OUT, /* beside those that each thread counts */
+    LOSS_GPU_WORK_LEFT_OUT,
     CAPTURE_LOSS_SLOTS = 32,
 };
 
@@ -44,7 +48,7 @@ struct capture_header {
     uint32_t version;
     uint32_t header_size;
     uint64_t file_size; /* a shorter file was cut */
-    uint32_t pause;     /* reserved for pausing from outside; zero */
+    uint32_t pause;     /* while it is nonzero, a process that has a recording window leaves calls out */
     uint32_t spilled;   /* the file could not grow, so later records exist only in the process's memory */
     uint32_t ending;    /* enum capture_ending */
     int32_t signal;
@@ -119,10 +123,17 @@ enum capture_facet {
     FACET_GROUP, /* calls with the same arguments; its text is a JSON object */
     FACET_API,   /* how long the calls took that launched a kernel or copy */
     FACET_QUEUE, /* how long it then waited */
-    /* This is recorded in place of the function. */
-    FACET_STACK, /* calls from one native stack; its text is "OBJECT:ADDRESS " for each caller, outermost first */
+    /* These are recorded in place of the function. */
+    FACET_STACK,     /* calls from one native stack; its text is "OBJECT:ADDRESS " for each caller, outermost first */
+    FACET_ARGUMENTS, /* as FACET_GROUP */
+    FACET_INNER_ARGUMENTS, /* the same, for calls inside a call of the function that had other arguments */
     FACET_COUNT,
 };
+
+static inline int capture_facet_is_arguments(enum capture_facet facet)
+{
+    return facet == FACET_ARGUMENTS || facet == FACET_INNER_ARGUMENTS;
+}
 
 #define CAPTURE_OTHER_GROUP "{\"other\":true}"
 
@@ -143,6 +154,7 @@ struct capture_thread {
     int32_t tid;      /* of the latest thread to use this block */
     uint64_t threads; /* how many have */
     char name[16];
+    uint64_t calls_left_out; /* outside the recording window */
 };
 
 #define CAPTURE_NO_PARENT 0U

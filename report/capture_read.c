@@ -82,9 +82,9 @@ static bool find_base(struct reader *reader, struct function_entry *function, co
     if (!base || base == function || base->facet || stored->kind == FACET_NONE || stored->kind >= FACET_COUNT)
         return false;
     *function = (struct function_entry){.row = base->row, .gpu = base->gpu, .facet = stored->kind, .text = text};
-    if (function->facet != FACET_STACK && (function->beside = memory_alloc(sizeof *function->beside)))
-        function->beside->min_ns = UINT64_MAX;
-    return function->beside || function->facet == FACET_STACK;
+    if (function->facet != FACET_STACK && (function->apart = memory_alloc(sizeof *function->apart)))
+        function->apart->min_ns = UINT64_MAX;
+    return function->apart || function->facet == FACET_STACK;
 }
 
 static bool read_function(struct reader *reader, const void *record, size_t size)
@@ -115,6 +115,7 @@ static bool read_thread(struct reader *reader, const void *record, size_t size)
     if (!thread)
         return false;
     thread->tid = stored.tid;
+    reader->header.losses[LOSS_CALLS_LEFT_OUT] += stored.calls_left_out;
     stored.name[sizeof stored.name - 1] = '\0';
     json_array_append_new(json_object_get(reader->process, "threads"),
                           json_pack("{si so so}", "thread", stored.tid, "name", values_text(stored.name), "threads",
@@ -125,21 +126,21 @@ static bool read_thread(struct reader *reader, const void *record, size_t size)
 /* Returns the id of the profile's node for a stored one, or 0. GPU work belongs to the thread that launched it, and
  * several threads may have delivered values for it. */
 static size_t place_node(struct reader *reader, const struct function_entry *function, size_t parent, int32_t tid,
-                         bool is_folded)
+                         bool is_folded, bool is_shared)
 {
     json_int_t thread = parent ? reader->profile->nodes.items[parent - 1].thread : function->gpu ? 0 : tid;
     if (function->facet == FACET_STACK && !is_folded)
         parent = reader_place_callers(reader, function->text, parent, thread);
     struct profile_node node = {.parent = parent, .row = function->row, .thread = thread, .folded = is_folded};
-    return function->gpu || function->facet ? reader_share_node(reader, &node, 0) : reader_add_node(reader, &node);
+    return is_shared ? reader_share_node(reader, &node, 0) : reader_add_node(reader, &node);
 }
 
 /* libprof's cost falls partly inside a call's own time, and for the rest in its caller's self time. */
-static void charge_overhead(struct reader *reader, size_t row, size_t parent, uint64_t calls)
+static void charge_overhead(struct reader *reader, const struct function_entry *function, size_t parent, uint64_t calls)
 {
     struct profile *profile = reader->profile;
     uint64_t inside = reader->header.inside_cost_ticks, outside = difference(reader->header.call_cost_ticks, inside);
-    profile->rows.items[row].overhead_ns += ticks_to_ns(reader, calls * inside);
+    row_of(reader, function)->overhead_ns += ticks_to_ns(reader, calls * inside);
     if (parent)
         profile->rows.items[profile->nodes.items[parent - 1].row].overhead_ns += ticks_to_ns(reader, calls * outside);
 }
@@ -155,19 +156,23 @@ static bool read_node(struct reader *reader, const void *record, size_t size)
     if (stored.id != reader->nodes.count + 1 || !function || !thread || (has_parent && !stored_parent))
         return false;
     size_t parent = stored_parent ? stored_parent->id : 0;
+    bool is_shared = function->gpu || function->facet || (stored_parent && stored_parent->is_shared);
     struct node_entry *entry = ARRAY_APPEND(&reader->nodes);
     if (!entry)
         return false;
-    *entry = (struct node_entry){stored.function, stored.thread, 0};
+    *entry = (struct node_entry){.function = stored.function,
+                                 .thread = stored.thread,
+                                 .parent = has_parent ? stored.parent : 0,
+                                 .is_shared = is_shared};
     row_of(reader, function)->calls += stored.calls;
-    if (function->beside)
+    if (function->apart && !capture_facet_is_arguments(function->facet))
         return true;
     uint64_t total_ns = duration_ns(reader, function, stored.total_ticks);
     if (stored.parent == CAPTURE_DETACHED) {
         row_of(reader, function)->detached_ns += total_ns;
         return true;
     }
-    entry->id = place_node(reader, function, parent, thread->tid, stored.parent == CAPTURE_FOLDED);
+    entry->id = place_node(reader, function, parent, thread->tid, stored.parent == CAPTURE_FOLDED, is_shared);
     struct profile_node *node = BY_ID(reader->profile->nodes, entry->id);
     if (!node)
         return false;
@@ -178,8 +183,10 @@ static bool read_node(struct reader *reader, const void *record, size_t size)
     /* Folded calls nest inside each other, so only their self time can be added up. */
     node->total_ns += node->folded ? self_ns : total_ns;
     row_of(reader, function)->self_ns += self_ns;
-    if (!function->gpu)
-        charge_overhead(reader, function->row, parent, stored.calls);
+    if (function->gpu)
+        entry->gpu_ns = total_ns;
+    else
+        charge_overhead(reader, function, parent, stored.calls);
     return true;
 }
 
@@ -317,26 +324,21 @@ static size_t read_records(struct reader *reader, const struct capture_segment *
     return SIZE_MAX;
 }
 
-static void add_facets_to_rows(struct reader *reader)
+static void warn_of_choices(struct profile *profile, const uint64_t *losses)
 {
-    struct profile *profile = reader->profile;
-    uint64_t ungrouped = 0;
-    for (size_t i = 0; i < reader->functions.count; i++) {
-        const struct function_entry *function = &reader->functions.items[i];
-        if (!function->beside || !function->beside->calls)
-            continue;
-        struct profile_row *row = &profile->rows.items[function->row];
-        bool is_group = function->facet == FACET_GROUP;
-        json_t *measures = is_group ? json_pack("{so}", "args", json_loads(function->text, 0, NULL)) : json_object();
-        measures_write_part(measures, function->beside);
-        if (is_group)
-            measures_add_group(profile, row, measures);
-        else
-            measures_add_facet(profile, row, profile_facet_names[function->facet], measures);
-        json_decref(measures);
-        ungrouped += strcmp(function->text, CAPTURE_OTHER_GROUP) == 0 ? function->beside->calls : 0;
-    }
-    capture_facts_warn_of_count(profile, "calls grouped as 'other', past the limit on groups of arguments", ungrouped);
+    capture_facts_warn_of_count(
+        profile,
+        "calls with a value that could not be read or worked out, which is null in its group and "
+        "missing from FLOPs and bytes (a bad pointer, an overflow, or a copy that the compiler made)",
+        losses[LOSS_ARGUMENTS]);
+    capture_facts_warn_of_count(
+        profile, "calls recorded without their FLOPs, bytes or labels, because libprof ran out of memory",
+        losses[LOSS_NOTES]);
+    capture_facts_warn_of_count(profile, "calls and ranges left out, because they began outside the recording window",
+                                losses[LOSS_CALLS_LEFT_OUT]);
+    capture_facts_warn_of_count(profile,
+                                "kernels and copies left out, because they were launched outside the recording window",
+                                losses[LOSS_GPU_WORK_LEFT_OUT]);
 }
 
 static void conclude(struct reader *reader, enum capture_source source)
@@ -345,7 +347,7 @@ static void conclude(struct reader *reader, enum capture_source source)
     profile_name_overloads(profile);
     reader_add_timeline(reader);
     reader_add_open_calls(reader);
-    add_facets_to_rows(reader);
+    reader_add_facets(reader);
     /* A thread that ran on while its records were read may have completed calls that were not yet counted. */
     for (size_t i = 0; i < profile->rows.count; i++) {
         struct profile_row *row = &profile->rows.items[i];
@@ -355,6 +357,7 @@ static void conclude(struct reader *reader, enum capture_source source)
                       ticks_to_ns(reader, difference(reader->last_ticks, reader->header.start_ticks)));
     values_set_number(reader->process, "call_cost_ns", ticks_to_ns(reader, reader->header.call_cost_ticks));
     profile_tree_finish(profile);
+    warn_of_choices(profile, reader->header.losses);
     capture_facts_end(profile, &reader->header, source);
 }
 
@@ -379,9 +382,9 @@ static bool read_header(struct capture_header *header, const struct capture_segm
 static void free_reader(struct reader *reader)
 {
     for (size_t i = 0; i < reader->functions.count; i++) {
-        if (reader->functions.items[i].beside)
-            profile_row_free(reader->functions.items[i].beside);
-        memory_free(reader->functions.items[i].beside);
+        if (reader->functions.items[i].apart)
+            profile_row_free(reader->functions.items[i].apart);
+        memory_free(reader->functions.items[i].apart);
     }
     callers_free(&reader->callers);
     for (size_t i = 0; i < CAPTURE_MAX_METRICS; i++)

@@ -9,9 +9,10 @@ struct function_entry {
     size_t row;
     bool gpu;
     enum capture_facet facet;
-    const char *text;           /* of a facet */
-    struct profile_row *beside; /* gathers a facet that is recorded beside its function; else NULL */
-    uint32_t open_mark;         /* the last thread on whose stack it was seen */
+    const char *text;          /* of a facet */
+    struct profile_row *apart; /* gathers the numbers of any facet but a native stack; else NULL */
+    uint32_t open_mark;        /* the last thread on whose stack it was seen */
+    uint32_t charged_for;      /* the last node whose GPU time it was given */
 };
 
 struct thread_entry {
@@ -24,6 +25,9 @@ struct node_entry {
     uint32_t function;
     uint32_t thread;
     size_t id; /* in the profile; zero outside the tree */
+    uint32_t parent;
+    bool is_shared;  /* other nodes of the capture may be the same one in the profile */
+    uint64_t gpu_ns; /* of a kernel or copy */
 };
 
 struct reader {
@@ -66,7 +70,7 @@ static inline uint64_t difference(uint64_t later, uint64_t earlier)
 /* Where a function's numbers are added up. */
 static inline struct profile_row *row_of(const struct reader *reader, const struct function_entry *function)
 {
-    return function->beside ? function->beside : &reader->profile->rows.items[function->row];
+    return function->apart ? function->apart : &reader->profile->rows.items[function->row];
 }
 
 /* capture_nodes.c. Each returns NULL or 0 without memory. */
@@ -78,6 +82,9 @@ size_t reader_add_node(struct reader *reader, const struct profile_node *node);
 size_t reader_share_node(struct reader *reader, const struct profile_node *node, uint64_t address);
 /* Puts a node for each caller in `stack` under `parent`, and returns the innermost. */
 size_t reader_place_callers(struct reader *reader, const char *stack, size_t parent, json_int_t thread);
+
+/* capture_facets.c */
+void reader_add_facets(struct reader *reader);
 
 /* capture_open_calls.c */
 void reader_add_open_calls(struct reader *reader);

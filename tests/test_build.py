@@ -21,7 +21,7 @@ def test_library_exports_only_its_entry_points():
     exported = run(["nm", "-D", "--defined-only", "-j", LIBRARY]).out.split()
     assert sorted(exported) == [
         *("InitializeInjection", "InitializeInjectionNvtx2", "__asan_default_options", "__gmon_start__"),
-        *("libprof_range_begin", "libprof_range_end", "libprof_rescan"),
+        *("libprof_frame_label", "libprof_frame_number", "libprof_range_begin", "libprof_range_end", "libprof_rescan"),
     ]
 
 
@@ -33,7 +33,13 @@ def test_library_calls_nothing_that_glibc_228_lacks():
     )
 
 
-@pytest.mark.parametrize("source", ["frames.c", "suspended.c", "spans.c", "hooks/x86_64/gate_calls.c"])
+@pytest.mark.parametrize(
+    "source",
+    [
+        *("frames.c", "suspended.c", "spans.c", "hooks/x86_64/gate_calls.c", "chosen_frames.c", "frame_notes.c"),
+        *("marks/notes.c", "arguments/evaluate.c", "arguments/group_text.c", "arguments/peek.c", "arguments/tensors.c"),
+    ],
+)
 def test_hot_path_uses_no_vector_register_and_nothing_of_libc(source):
     built = BUILD / f"objects/preload/{source}.o"
     of_libc = {symbol.split("@")[0] for symbol in run(["nm", "-D", "-u", "-j", LIBRARY]).out.split()}

@@ -6,6 +6,7 @@
 #include "collectors/cuda/cupti_library.h"
 #include "collectors/cuda/gpu_counters.h"
 #include "collectors/cuda/gpu_memory.h"
+#include "collectors/left_out.h"
 #include "collectors/timer.h"
 
 #include <fnmatch.h>
@@ -17,9 +18,21 @@
 enum { CALLBACK_IDS = 2048, FLUSH_PERIOD_NS = 1000000000, TICKS_BETWEEN_LOOKS = 1 << 22 };
 
 /* Those from KERNEL_LAUNCH on are frames. */
-enum role { IGNORED, TEARDOWN, BEGIN_CAPTURE, END_CAPTURE, KERNEL_LAUNCH, OTHER_LAUNCH, TRANSFER, WAIT, ALLOCATION };
+enum role {
+    IGNORED,
+    TEARDOWN,
+    BEGIN_CAPTURE,
+    END_CAPTURE,
+    KERNEL_LAUNCH,
+    OTHER_LAUNCH,
+    TRANSFER,
+    WAIT,
+    ALLOCATION,
+    SWITCH
+};
 
-static const char *const categories[] = {[TRANSFER] = "transfer", [WAIT] = "synchronize", [ALLOCATION] = "allocate"};
+static const char *const categories[] = {
+    [TRANSFER] = "transfer", [WAIT] = "synchronize", [ALLOCATION] = "allocate", [SWITCH] = NULL};
 
 /* The first that fits decides. The runtime's calls all end in one of the driver's. */
 static const struct {
@@ -43,6 +56,8 @@ static const struct {
     {"cuMemMap", ALLOCATION},
     {"cuMemUnmap", ALLOCATION},
     {"cuMemSetAccess", ALLOCATION},
+    {"cuProfilerStart", SWITCH},
+    {"cuProfilerStop", SWITCH},
     {"cuStreamBeginCapture*", BEGIN_CAPTURE},
     {"cuStreamEndCapture*", END_CAPTURE},
     {"cuCtxDestroy*", TEARDOWN},
@@ -68,7 +83,7 @@ struct call {
 static CUpti_SubscriberHandle subscriber;
 static uint64_t next_flush_ns, next_look_ticks;
 static unsigned open_captures;
-static __thread bool made_graph_node, is_in_own_work;
+static __thread bool made_graph_node, is_in_own_work, is_left_out;
 
 struct own_work {
     void (*work)(struct call *call);
@@ -152,6 +167,7 @@ static void on_entry(CUpti_CallbackId id, const CUpti_CallbackData *data)
         __atomic_fetch_add(&open_captures, 1, __ATOMIC_SEQ_CST);
     if (role >= KERNEL_LAUNCH)
         call.position = cuda_services->open_frame(calls[id].site);
+    is_left_out = call.position == LIBPROF_LEFT_OUT;
     if (gpu_counters_are_wanted && role <= OTHER_LAUNCH && role != END_CAPTURE)
         isolate(prepare_counters, &call);
     if (role == TEARDOWN)
@@ -196,9 +212,9 @@ static void on_return(CUpti_CallbackId id, const CUpti_CallbackData *data)
         cuda_count(has_run ? CUDA_LAUNCHES : call.result ? CUDA_FAILED_LAUNCHES : CUDA_CAPTURED_LAUNCHES, 1);
     if (role == KERNEL_LAUNCH && gpu_counters_are_wanted)
         isolate(end_counters, &call);
-    if (!has_run)
+    if (!has_run && !is_left_out)
         isolate(note_outcome, &call);
-    else if (role == ALLOCATION)
+    if (has_run && role == ALLOCATION)
         isolate(track_memory, &call);
     flush_if_due(call.end_ticks);
 }
@@ -249,7 +265,8 @@ static const char *enable(CUpti_CallbackDomain domain, CUpti_CallbackId id)
 static const char *enable_call(CUpti_CallbackId id, const char *name, bool with_record)
 {
     enum role role = role_of(name);
-    if (role == IGNORED)
+    /* The recording window knows the calls that switch it by their names. */
+    if (role == IGNORED || (role == SWITCH && !cuda_services->setting("LIBPROF_CUDA_PROFILER_API", 0)))
         return NULL;
     /* The object is no file's name, so that a row stays apart from that of the same function, wrapped. */
     enum libprof_kind kind = role <= OTHER_LAUNCH ? LIBPROF_KIND_LAUNCH : LIBPROF_KIND_FUNCTION;

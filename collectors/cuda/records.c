@@ -7,6 +7,7 @@
 #include "collectors/cuda/cupti_library.h"
 #include "collectors/cuda/gpu_peaks.h"
 #include "collectors/cuda/work_sites.h"
+#include "collectors/left_out.h"
 
 #include <pthread.h>
 
@@ -97,6 +98,12 @@ static void deliver(const struct work *work, const struct clocks *clocks)
         cuda_count(CUDA_UNMATCHED_RECORDS, 1);
     }
     launches_seen += call.flags & CORRELATION_AWAITS_RECORD;
+    if (call.cause == LIBPROF_LEFT_OUT) {
+        cuda_services->deliver(NULL, call.cause,
+                               work_sites_find(work->kind, work->name, work->device, &work->shape).row,
+                               &(struct libprof_work){.duration_ns = LIBPROF_UNTIMED});
+        return;
+    }
     bool has_counters = call.flags & CORRELATION_HAS_COUNTERS;
     bool is_timed =
         !has_counters && work->start > clocks->earliest && work->start <= work->end && work->end <= clocks->latest;

@@ -2,6 +2,7 @@
 
 #include "preload/environment.h"
 #include "preload/facts.h"
+#include "preload/list_syntax.h"
 #include "preload/messages.h"
 
 #include <errno.h>
@@ -13,18 +14,54 @@ static bool program_is_stripped;
 static const char *total_failure;
 static size_t wrapped_count, skipped_count;
 
+/* The texts must stay. The settings' parser has left out those with a faulty rule. */
+static bool add_patterns(const string_list *texts, const struct covered_pattern *model)
+{
+    for (size_t i = 0; i < texts->count; i++) {
+        if (rule_is_block(texts->items[i]))
+            continue;
+        char error[RULE_ERROR_SIZE] = "";
+        struct covered_pattern *entry = ARRAY_APPEND(&patterns);
+        if (!entry)
+            return false;
+        *entry = *model;
+        entry->rule = model->is_implied ? NULL : rule_parse(texts->items[i], texts, error);
+        if (*error || !pattern_parse(&entry->pattern, texts->items[i]))
+            return false;
+    }
+    return true;
+}
+
+static bool add_preset(const struct preset *preset)
+{
+    string_list texts = {0};
+    unsigned failures = memory_failures();
+    char *copy = memory_copy_text(preset->text);
+    if (copy)
+        list_split_file(&texts, copy);
+    memory_free(copy);
+    return memory_failures() == failures && add_patterns(&texts, &(struct covered_pattern){.preset = preset});
+}
+
 size_t coverage_init(void)
 {
-    const string_list *texts = &settings.items[SETTING_FUNCTIONS];
-    bool includes = false;
-    for (size_t i = 0; i < texts->count; i++) {
-        struct covered_pattern *entry = ARRAY_APPEND(&patterns);
-        if (!entry || !pattern_parse(&entry->pattern, texts->items[i])) {
-            messages_warn("no function is wrapped: out of memory");
-            return patterns.count = 0;
-        }
-        includes |= !entry->pattern.excludes;
+    /* CUPTI reports these calls too, but the CUDA collector may be off. */
+    static char *profiler_calls[] = {"(cu|cuda)Profiler(Start|Stop)"};
+    const string_list *presets = &settings.items[SETTING_PRESETS];
+    bool is_sound = add_patterns(&settings.items[SETTING_FUNCTIONS], &(struct covered_pattern){0});
+    for (size_t i = 0; i < presets->count && is_sound; i++)
+        is_sound = add_preset(presets_find(presets->items[i]));
+    is_sound = is_sound && add_patterns(&settings.items[SETTING_ONLY_IN],
+                                        &(struct covered_pattern){.is_implied = true, .holds_window = true});
+    if (is_sound && settings_value(&settings, SETTING_CUDA_PROFILER_API))
+        is_sound = add_patterns(&(string_list){profiler_calls, 1, 1}, &(struct covered_pattern){.is_implied = true});
+    if (!is_sound) {
+        messages_warn("no function is wrapped: out of memory");
+        return patterns.count = 0;
     }
+    bool includes = false;
+    for (size_t i = 0; i < patterns.count; i++)
+        includes |= !patterns.items[i].pattern.excludes;
     if (patterns.count && !includes)
         messages_warn("LIBPROF_FUNCTIONS only excludes, so nothing is wrapped; add what to include, such as '*@%s'",
                       program_invocation_short_name);
@@ -91,13 +128,41 @@ static void explain(const struct covered_pattern *entry, char *message, size_t s
                  text, program, program);
 }
 
+/* A preset names many variants of each function, so only the whole of it is accounted for. Returns its end. */
+static const struct covered_pattern *publish_preset(const struct covered_pattern *entry)
+{
+    const struct preset *preset = entry->preset;
+    char name[64], message[4096] = "";
+    snprintf(name, sizeof name, "the %s preset", preset->name);
+    struct covered_pattern whole = {.pattern.text = name};
+    for (; entry < patterns.items + patterns.count && entry->preset == preset; entry++) {
+        whole.wrapped += entry->wrapped;
+        whole.excluded += entry->excluded;
+        whole.skip_reason = whole.skip_reason ?: entry->skip_reason;
+    }
+    if (!whole.wrapped && (total_failure || whole.skip_reason || whole.excluded))
+        explain(&whole, message, sizeof message);
+    else if (!whole.wrapped)
+        snprintf(message, sizeof message,
+                 "%s matched nothing: %s loads no %s, or has it linked in without symbols; see: libprof list %s", name,
+                 program, preset->subject, program);
+    facts_set(FACT_PATTERN, name, message, "", whole.wrapped);
+    return entry;
+}
+
 void coverage_publish(void)
 {
-    for (const struct covered_pattern *entry = patterns.items; entry < patterns.items + patterns.count; entry++) {
+    for (const struct covered_pattern *entry = patterns.items; entry < patterns.items + patterns.count;) {
+        if (entry->preset) {
+            entry = publish_preset(entry);
+            continue;
+        }
         char message[4096] = "";
-        if (!entry->pattern.excludes && !entry->wrapped)
+        if (!entry->pattern.excludes && !entry->wrapped && !entry->is_implied)
             explain(entry, message, sizeof message);
-        facts_set(FACT_PATTERN, entry->pattern.text, message, "", entry->wrapped);
+        if (entry->wrapped || !entry->is_implied)
+            facts_set(FACT_PATTERN, entry->pattern.text, message, "", entry->wrapped);
+        entry++;
     }
 }
 

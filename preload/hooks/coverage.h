@@ -2,18 +2,24 @@
 #ifndef LIBPROF_COVERAGE_H
 #define LIBPROF_COVERAGE_H
 
+#include "preload/arguments/rule.h"
 #include "preload/hooks/pattern.h"
+#include "preload/presets/presets.h"
 
 struct covered_pattern {
     struct pattern pattern;
-    size_t wrapped;
+    const struct rule *rule;     /* NULL without braces */
+    const struct preset *preset; /* that it is part of, or NULL */
+    bool is_implied;             /* by a setting of the recording window, so it need match nothing */
+    bool holds_window;
+    size_t wrapped; /* a function counts once in a preset */
     size_t excluded;
     bool saw_object;
     bool saw_stripped_object;
     const char *skip_reason; /* of a function that it matched */
 };
 
-/* Parses the settings' patterns. Returns how many there are. */
+/* Parses the user's patterns, and then those of the presets. Returns how many there are. */
 size_t coverage_init(void);
 struct covered_pattern *coverage_patterns(size_t *count);
 
@@ -24,7 +30,7 @@ void coverage_note_skipped(const char *name, const char *object, const char *rea
 /* For when nothing can be wrapped at all. `reason` must stay valid. */
 void coverage_fail_all(const char *reason);
 
-/* Brings the report's facts up to date, with a message for each pattern that has wrapped nothing. */
+/* Brings the report's facts up to date, with a message for each pattern or whole preset that has wrapped nothing. */
 void coverage_publish(void);
 
 size_t coverage_wrapped_count(void);

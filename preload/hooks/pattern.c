@@ -23,7 +23,12 @@ static char *needle_of(const char *glob)
 {
     const char *best = NULL;
     size_t best_length = 0;
-    for (const char *next = glob; *next && *next != '[';) {
+    for (const char *next = glob; *next;) {
+        const char *skipped = *next == '[' ? strrchr(next, ']') ?: strchr(next, 0) - 1 : list_alternatives_end(next);
+        if (skipped) {
+            next = skipped + 1;
+            continue;
+        }
         size_t length = strspn(next, IDENTIFIER);
         bool has_number = length > 0 && *next >= '0' && *next <= '9';
         /* Template arguments such as 3ul end in letters that are not in the symbol. */
@@ -35,33 +40,49 @@ static char *needle_of(const char *glob)
         }
         next += length ? length : 1;
     }
-    return best ? memory_copy_prefix(best, best_length) : NULL;
+    return memory_copy_prefix(best ? best : "", best_length);
 }
 
-bool pattern_parse(struct pattern *pattern, const char *text)
+bool pattern_parse(struct pattern *pattern, const char *item)
 {
     unsigned failures = memory_failures();
-    *pattern = (struct pattern){.text = text, .excludes = text[0] == '!'};
-    const char *glob = text + pattern->excludes, *at = strchrnul(glob, '@');
-    pattern->glob = list_trimmed(glob, (size_t)(at - glob));
-    if (!pattern->glob)
-        pattern->glob = memory_copy_text(*at ? "*" : "");
+    *pattern = (struct pattern){.excludes = item[0] == '!'};
+    pattern->text = list_trimmed(item, (size_t)((list_find_braces(item) ?: strchr(item, 0)) - item));
+    if (!pattern->text && !(pattern->text = memory_copy_text("")))
+        return false;
+    const char *start = pattern->text + pattern->excludes, *at = strchrnul(start, '@');
+    char *glob = list_trimmed(start, (size_t)(at - start)) ?: memory_copy_text(*at ? "*" : "");
     pattern->object_glob = *at ? list_trimmed(at + 1, strlen(at + 1)) : NULL;
-    pattern->needle = pattern->glob ? needle_of(pattern->glob) : NULL;
+    if (glob) {
+        pattern->needle = needle_of(glob);
+        list_expand_alternatives(&pattern->globs, glob);
+    }
+    if (pattern->object_glob)
+        list_expand_alternatives(&pattern->object_globs, pattern->object_glob);
+    for (size_t i = 0; i < pattern->globs.count; i++)
+        list_append(&pattern->needles, needle_of(pattern->globs.items[i]));
+    memory_free(glob);
     return memory_failures() == failures;
 }
 
 void pattern_free(struct pattern *pattern)
 {
-    memory_free(pattern->glob);
+    list_free(&pattern->globs);
+    list_free(&pattern->needles);
+    list_free(&pattern->object_globs);
+    memory_free(pattern->text);
     memory_free(pattern->object_glob);
     memory_free(pattern->needle);
 }
 
 bool pattern_covers_object(const struct pattern *pattern, const char *name, const char *path)
 {
-    return !pattern->object_glob ||
-           fnmatch(pattern->object_glob, strchr(pattern->object_glob, '/') ? path : name, 0) == 0;
+    for (size_t i = 0; i < pattern->object_globs.count; i++) {
+        const char *glob = pattern->object_globs.items[i];
+        if (fnmatch(glob, strchr(glob, '/') ? path : name, 0) == 0)
+            return true;
+    }
+    return !pattern->object_glob;
 }
 
 static bool equals_but_for_spaces(const char *typed, const char *name)
@@ -75,7 +96,7 @@ static bool equals_but_for_spaces(const char *typed, const char *name)
 }
 
 /* A name pasted from a report has brackets and asterisks that are not meant as a glob. */
-static bool matches_name(const char *glob, const char *name)
+bool pattern_matches_name(const char *glob, const char *name)
 {
     return *name && (equals_but_for_spaces(glob, name) || fnmatch(glob, name, 0) == 0);
 }
@@ -118,19 +139,19 @@ static void remove_template_arguments(char *name, size_t length)
 /* `text` is a name of `length` characters, and then any parameters and qualifiers. */
 static bool matches_any_part(const char *glob, char *text, size_t length)
 {
-    if (matches_name(glob, text))
+    if (pattern_matches_name(glob, text))
         return true;
     char *parameters_end = strrchr(text + length, ')');
     if (parameters_end && parameters_end[1]) {
         char first_cut = parameters_end[1];
         parameters_end[1] = '\0';
-        if (matches_name(glob, text))
+        if (pattern_matches_name(glob, text))
             return true;
         parameters_end[1] = first_cut;
     }
     char cut = text[length];
     text[length] = '\0';
-    bool matches = cut && matches_name(glob, text);
+    bool matches = cut && pattern_matches_name(glob, text);
     text[length] = cut;
     return matches;
 }
@@ -153,16 +174,39 @@ static bool matches_short_form(const char *glob, const struct demangled *readabl
     return matches_any_part(glob, text, strlen(text) - rest_length);
 }
 
-bool pattern_matches(const struct pattern *pattern, struct symbol_names *names)
+static bool matches_symbol(const char *glob, struct symbol_names *names)
 {
-    if (pattern->needle && !strstr(names->raw, pattern->needle))
-        return false;
-    if (matches_name(pattern->glob, names->raw))
+    if (pattern_matches_name(glob, names->raw))
         return true;
     if (!names->is_demangled)
         demangle(names->raw, &names->readable);
     names->is_demangled = true;
-    return matches_name(pattern->glob, names->readable.name) ||
-           matches_name(pattern->glob, names->readable.signature) ||
-           matches_short_form(pattern->glob, &names->readable);
+    return pattern_matches_name(glob, names->readable.name) || pattern_matches_name(glob, names->readable.signature) ||
+           matches_short_form(glob, &names->readable);
+}
+
+bool pattern_matches(const struct pattern *pattern, struct symbol_names *names)
+{
+    if (!strstr(names->raw, pattern->needle))
+        return false;
+    for (size_t i = 0; i < pattern->globs.count; i++) {
+        if (strstr(names->raw, pattern->needles.items[i]) && matches_symbol(pattern->globs.items[i], names))
+            return true;
+    }
+    return false;
+}
+
+const char *pattern_starred_part(const struct pattern *pattern, const char *name, size_t *length)
+{
+    *length = strlen(name);
+    for (size_t i = 0; i < pattern->globs.count; i++) {
+        const char *glob = pattern->globs.items[i], *star = strchr(glob, '*');
+        size_t before = star ? (size_t)(star - glob) : 0, after = star ? strlen(star + 1) : 0;
+        if (star && before + after <= *length && strncmp(name, glob, before) == 0 &&
+            strcmp(name + *length - after, star + 1) == 0) {
+            *length -= before + after;
+            return name + before;
+        }
+    }
+    return name;
 }

@@ -1,16 +1,18 @@
-/* One item of LIBPROF_FUNCTIONS: glob, glob@objectglob or !glob. */
+/* One item of LIBPROF_FUNCTIONS: glob, glob@objectglob or !glob, without any braces after it. */
 #ifndef LIBPROF_PATTERN_H
 #define LIBPROF_PATTERN_H
 
+#include "preload/settings.h"
 #include "report/elf/demangle.h"
 
 #include <stddef.h>
 
 struct pattern {
-    const char *text; /* as the user wrote it */
-    char *glob;
+    char *text;                 /* as the user wrote it */
+    string_list globs, needles; /* one of each for every choice among the (a|b) in it; a needle may be empty */
+    string_list object_globs;
     char *object_glob; /* NULL for every object */
-    char *needle;      /* letters that the raw name of any match contains, or NULL */
+    char *needle;      /* letters that the raw name of any match contains */
     bool excludes;
 };
 
@@ -21,7 +23,7 @@ struct symbol_names {
     struct demangled readable;
 };
 
-/* `text` must outlive the pattern. False without memory. */
+/* False without memory. */
 bool pattern_parse(struct pattern *pattern, const char *text);
 void pattern_free(struct pattern *pattern);
 
@@ -29,5 +31,11 @@ bool pattern_covers_object(const struct pattern *pattern, const char *name, cons
 
 /* Tries the raw name, the readable one, that with its parameter list, and the shorter forms that people write. */
 bool pattern_matches(const struct pattern *pattern, struct symbol_names *names);
+
+/* For a name that has only one form, such as a range's. */
+bool pattern_matches_name(const char *glob, const char *name);
+
+/* The part of a matching name that the pattern's only asterisk stands for; or else all of it. */
+const char *pattern_starred_part(const struct pattern *pattern, const char *name, size_t *length);
 
 #endif

@@ -2,6 +2,7 @@
 #ifndef LIBPROF_SELECTION_H
 #define LIBPROF_SELECTION_H
 
+#include "preload/arguments/rule.h"
 #include "preload/hooks/object.h"
 #include "preload/hooks/special.h"
 #include "report/memory.h"
@@ -30,6 +31,7 @@ struct target {
     const char *untimed_reason;
     const char *skip_reason; /* constant text; NULL while it can be wrapped */
     const struct libprof_site *site;
+    struct bound_rule bound;
     const struct match *matches;
     size_t match_count;
 };

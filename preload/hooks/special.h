@@ -14,6 +14,7 @@ enum hook_flag {
     HOOK_JUMPS = 1 << 6,      /* its first argument is a jmp_buf */
     HOOK_CLONES = 1 << 7,     /* its third argument is the flags of clone */
     HOOK_IN_RUNTIME = 1 << 8, /* see runtimes.h */
+    HOOK_CHOSEN = 1 << 9,     /* see chosen_frames.h */
     /* These describe libc's function of a name, and no other. */
     HOOK_READS_ARGUMENTS = HOOK_JUMPS | HOOK_CLONES,
 };

@@ -2,6 +2,7 @@
 
 #include "preload/facts.h"
 #include "preload/hooks/coverage.h"
+#include "preload/hooks/row_site.h"
 #include "preload/hooks/x86_64/gate.h"
 #include "preload/messages.h"
 #include "preload/sites.h"
@@ -40,15 +41,12 @@ static bool choose(const struct object *object, bool is_relocated, struct symbol
 
 static void name_targets(const struct object *object, struct selection *selection, const char *obstacle)
 {
-    const struct site_group *group = sites_group(KIND_FUNCTION, object->name, 0, "");
     for (size_t i = 0; i < selection->targets.count; i++) {
         struct target *target = &selection->targets.items[i];
-        struct libprof_site *site = target->is_wanted && group ? sites_intern(group, target->symbol) : NULL;
-        if (site)
-            site->delicate = special_is_delicate(site->name, object->name);
-        target->site = site;
+        if (target->is_wanted)
+            row_site_assign(object, target);
         if (!target->skip_reason)
-            target->skip_reason = target->is_wanted && !site ? "there was no memory" : obstacle;
+            target->skip_reason = target->is_wanted && !target->site ? "there was no memory" : obstacle;
     }
 }
 
@@ -63,12 +61,15 @@ static void account_for(const struct object *object, const struct target *target
         facts_set(FACT_UNTIMED, name, object->name, target->untimed_reason, 0);
     if (is_new)
         coverage_note_wrapped();
+    const struct preset *counted_in = NULL;
     size_t count;
     struct covered_pattern *patterns = coverage_patterns(&count);
     for (const struct match *match = target->matches; match < target->matches + target->match_count; match++) {
         if (match->pattern >= count || (match > target->matches && match->pattern == match[-1].pattern))
             continue;
-        patterns[match->pattern].wrapped += is_new;
+        const struct preset *preset = patterns[match->pattern].preset;
+        patterns[match->pattern].wrapped += is_new && (!preset || preset != counted_in);
+        counted_in = preset;
         if (target->skip_reason)
             patterns[match->pattern].skip_reason = target->skip_reason;
     }

@@ -4,6 +4,7 @@
  *     {
  *         LIBPROF_FUNCTION();             // a range named "step", to the end of the block
  *         libprof_begin("solve");
+ *         libprof_number("rows", rows);   // "solve" is reported for each number of rows
  *         solve();
  *         libprof_end();
  *     }
@@ -42,6 +43,25 @@ static __inline__ void libprof_end(void)
         end();
 }
 
+/* Attaches a number to this thread's innermost range or wrapped function, whose calls are then grouped by it. The keys
+ * "flops" and "bytes" make no group: they add to the work that the call has done. */
+static __inline__ void libprof_number(const char *key, long number)
+{
+    void (*attach)(const char *, long);
+    LIBPROF_LOOK_UP_(libprof_frame_number, attach);
+    if (__builtin_expect(attach != 0, 0))
+        attach(key, number);
+}
+
+/* The same for a text, which is copied. */
+static __inline__ void libprof_label(const char *key, const char *label)
+{
+    void (*attach)(const char *, const char *);
+    LIBPROF_LOOK_UP_(libprof_frame_label, attach);
+    if (__builtin_expect(attach != 0, 0))
+        attach(key, label);
+}
+
 static __inline__ void libprof_end_scope_(const char *unused)
 {
     (void)unused;
@@ -60,6 +80,8 @@ static __inline__ void libprof_end_scope_(const char *unused)
 
 #define libprof_begin(name) ((void)(name))
 #define libprof_end() ((void)0)
+#define libprof_number(key, number) ((void)(key), (void)(number))
+#define libprof_label(key, label) ((void)(key), (void)(label))
 #define LIBPROF_SCOPE(name) ((void)(name))
 
 #endif

@@ -1,8 +1,9 @@
 #include "preload/marks/ranges.h"
 
 #include "preload/capture.h"
-#include "preload/frames.h"
+#include "preload/chosen_frames.h"
 #include "preload/spans.h"
+#include "preload/window.h"
 
 #include <string.h>
 
@@ -88,6 +89,20 @@ const struct libprof_site *ranges_site(uint32_t domain, const char *name)
     return lookup.site;
 }
 
+__attribute__((noinline)) static uint32_t push_if_chosen(const struct libprof_site *site, uintptr_t position,
+                                                         uint64_t tag)
+{
+    uint32_t node = chosen_frames_open(site, FRAME_RANGE, position, tag, NULL);
+    struct thread *thread = this_thread.thread;
+    if (node != LIBPROF_LEFT_OUT) {
+        thread->is_in_range_left_out = false;
+    } else if (!thread->is_in_range_left_out) {
+        thread->is_in_range_left_out = true;
+        thread->range_left_out = tag;
+    }
+    return node;
+}
+
 uint32_t ranges_push_site(uint32_t domain, const struct libprof_site *site)
 {
     enum capture_loss loss = LOSS_MEMORY;
@@ -97,6 +112,8 @@ uint32_t ranges_push_site(uint32_t domain, const struct libprof_site *site)
         return 0;
     }
     uint32_t level = this_thread.thread->range_depths[domain]++;
+    if (UNLIKELY(window_is_selective) && site)
+        return push_if_chosen(site, STACK_POSITION(), frames_range_tag(domain, level));
     if (LIKELY(site))
         return frames_open(site, FRAME_RANGE, STACK_POSITION(), frames_range_tag(domain, level));
     count_loss(LOSS_UNRECORDED);
@@ -118,21 +135,32 @@ int ranges_pop(uint32_t domain)
     }
     /* The level stays taken until the frame is closed, or a signal handler's range could take its tag. */
     uint32_t level = thread->range_depths[domain] - 1;
-    frames_close(STACK_POSITION(), frames_range_tag(domain, level));
+    frames_close(STACK_POSITION(), frames_range_tag(domain, level), NULL);
+    if (UNLIKELY(window_is_selective) && thread->range_left_out == frames_range_tag(domain, level))
+        thread->is_in_range_left_out = false;
     thread->range_depths[domain] = level;
     return (int)level;
 }
 
-static struct thread *enter_for(const struct libprof_site *site, uintptr_t position)
+/* Replaces `*site` with that of its warm-up, while that lasts. */
+static struct thread *enter_for(const struct libprof_site **site, uintptr_t position)
 {
-    if (!site)
+    if (!*site)
         count_loss(LOSS_UNRECORDED);
-    return site ? frames_enter(position, site) : NULL;
+    struct thread *thread = *site ? frames_enter(position, *site) : NULL;
+    if (!thread || !window_is_selective)
+        return thread;
+    if (!window_admits(thread, *site)) {
+        frames_leave();
+        return NULL;
+    }
+    *site = window_site_for_call(*site, false);
+    return thread;
 }
 
 uint64_t ranges_start(const struct libprof_site *site)
 {
-    struct thread *thread = enter_for(site, STACK_POSITION());
+    struct thread *thread = enter_for(&site, STACK_POSITION());
     if (!thread)
         return 0;
     uint64_t handle = spans_open(thread, site, 0, true);
@@ -159,7 +187,7 @@ void ranges_end(uint64_t handle)
 
 void ranges_mark(const struct libprof_site *site)
 {
-    struct thread *thread = enter_for(site, STACK_POSITION());
+    struct thread *thread = enter_for(&site, STACK_POSITION());
     if (!thread)
         return;
     struct call_node *node = call_tree_child(thread, CAPTURE_DETACHED, site);

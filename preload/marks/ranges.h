@@ -18,7 +18,7 @@ const struct libprof_site *ranges_site(uint32_t domain, const char *name);
 
 /* Every function below accepts a NULL site, and counts the range as lost. */
 
-/* Returns the range's node, or 0 if it could only be counted. */
+/* Returns the range's node, 0 if it could only be counted; or LIBPROF_LEFT_OUT. */
 uint32_t ranges_push_site(uint32_t domain, const struct libprof_site *site);
 /* Each returns the range's depth in its domain, from 0; or -1 if there is none. */
 int ranges_push(uint32_t domain, const struct libprof_site *site);

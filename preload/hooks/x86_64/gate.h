@@ -10,6 +10,7 @@
 
 #ifndef __ASSEMBLER__
 
+#include "preload/arguments/rule.h"
 #include "preload/hooks/special.h"
 #include "preload/isolation.h"
 
@@ -20,7 +21,15 @@ struct hook {
     uintptr_t resume;                /* the moved first instructions of the function */
     const struct libprof_site *site; /* NULL if libprof wraps it only for its own needs */
     unsigned flags;                  /* enum hook_flag */
+    struct bound_rule bound;
 };
+
+/* Where an integer or pointer argument is, counting from 0, while gate_enter has the registers saved. */
+static inline const uintptr_t *gate_argument(const uintptr_t *return_slot, unsigned index)
+{
+    static const int saved[] = {-7, -6, -5, -4, -8, -9};
+    return return_slot + (index < COUNT_OF(saved) ? saved[index] : (int)(index - COUNT_OF(saved)) + 1);
+}
 
 /* Jumped to with a hook's address pushed above the return address. */
 void gate_enter(void) HIDDEN;

@@ -1,5 +1,5 @@
 /* The C half of gate.S. Hook code. */
-#include "preload/frames.h"
+#include "preload/chosen_frames.h"
 #include "preload/hooks/hooks.h"
 #include "preload/hooks/runtimes.h"
 #include "preload/hooks/x86_64/gate.h"
@@ -9,8 +9,8 @@
 
 enum { STUB_INDEX_BITS = 17, VERDICT_BITS = 15 };
 
-/* Where gate_enter has saved the arguments, in words from the return address. */
-enum { FIRST_ARGUMENT = -7, THIRD_ARGUMENT = -5 };
+/* Where gate_exit has saved it, in words from the return address. */
+enum { RESULT = -1 };
 
 _Static_assert(offsetof(struct hook, resume) == HOOK_RESUME_OFFSET, "gate.S reads it");
 _Static_assert(STUB_COUNT - 1 <= UINT16_MAX && STUB_COUNT < 1 << STUB_INDEX_BITS, "the index holds every stub");
@@ -92,16 +92,16 @@ __attribute__((noinline)) static bool handle_flags(const struct hook *hook, uint
     if (hook->flags & HOOK_LOOKS_AT_CALLER && is_stub(*return_slot)) {
         /* A wrapped function ends in a jump to this one. Its frame ends here, so that the real caller shows. */
         *return_slot = caller_behind(*return_slot);
-        gate_on_return(return_slot);
+        frames_close((uintptr_t)return_slot, frames_call_tag((uintptr_t)return_slot, *return_slot), NULL);
     }
     if (hook->flags & HOOK_FINDS_SYMBOLS)
         hooks_on_symbol_lookup();
     if (hook->flags & HOOK_OPENS_NAMESPACE)
         hooks_on_new_namespace();
     if (hook->flags & HOOK_JUMPS)
-        frames_jump((uintptr_t)return_slot, machine_jump_target((const uintptr_t *)return_slot[FIRST_ARGUMENT]));
+        frames_jump((uintptr_t)return_slot, machine_jump_target((const uintptr_t *)*gate_argument(return_slot, 0)));
     if (hook->flags & HOOK_CLONES)
-        shared_storage_on_clone(return_slot[THIRD_ARGUMENT]);
+        shared_storage_on_clone(*gate_argument(return_slot, 2));
     if (!hook->site || (hook->flags & HOOK_CALLED_AT_EXIT && gate_is_exiting))
         return false;
     if (hook->flags & HOOK_UNTIMED)
@@ -120,11 +120,35 @@ __attribute__((noinline)) static void open_tail_call(const struct hook *hook, co
     frames_open(hook->site, FRAME_TAIL_CALL, position, frames_call_tag(position, caller_behind(*return_slot)));
 }
 
+__attribute__((noinline)) static uintptr_t enter_chosen(const struct hook *hook, const uintptr_t *return_slot)
+{
+    uintptr_t caller = *return_slot, position = (uintptr_t)return_slot;
+    const struct bound_rule *bound = hook->bound.rule ? &hook->bound : NULL;
+    if (is_stub(caller)) {
+        chosen_frames_open(hook->site, FRAME_TAIL_CALL, position, frames_call_tag(position, caller_behind(caller)),
+                           bound);
+        return 0;
+    }
+    uintptr_t stub = stub_for(caller);
+    if (!stub) {
+        frames_count_untimed(hook->site, LOSS_CALLERS);
+        return 0;
+    }
+    uint32_t node = chosen_frames_open(hook->site, FRAME_CALL, position, frames_call_tag(position, caller), bound);
+    return node && node != LIBPROF_LEFT_OUT ? stub : 0;
+}
+
 /* Returns the stub to call the function from, or 0 to jump straight to it. */
 uintptr_t gate_on_entry(const struct hook *hook, uintptr_t *return_slot)
 {
-    if (UNLIKELY(this_thread.busy == ISOLATED) || (UNLIKELY(hook->flags) && !handle_flags(hook, return_slot)))
+    if (UNLIKELY(this_thread.busy == ISOLATED))
         return 0;
+    if (UNLIKELY(hook->flags)) {
+        if (!handle_flags(hook, return_slot))
+            return 0;
+        if (hook->flags & HOOK_CHOSEN)
+            return enter_chosen(hook, return_slot);
+    }
     uintptr_t caller = *return_slot, position = (uintptr_t)return_slot;
     if (is_stub(caller)) {
         open_tail_call(hook, return_slot);
@@ -141,7 +165,7 @@ uintptr_t gate_on_entry(const struct hook *hook, uintptr_t *return_slot)
 void gate_on_return(const uintptr_t *return_slot)
 {
     uintptr_t position = (uintptr_t)return_slot;
-    frames_close(position, frames_call_tag(position, *return_slot));
+    frames_close(position, frames_call_tag(position, *return_slot), return_slot + RESULT);
 }
 
 void gate_note_libunwind(uintptr_t start, uintptr_t end, uintptr_t get_cfa)

@@ -136,7 +136,7 @@ bool trampoline_write(uint8_t *place, struct plan *plan, const struct target *fu
     write_relative(&writer, push_from_memory, sizeof push_from_memory, (uintptr_t)&head->hook_address);
     write_relative(&writer, jump_from_memory, sizeof jump_from_memory, (uintptr_t)&head->gate);
     uintptr_t copy = (uintptr_t)writer.next;
-    head->hook = (struct hook){copy, function->site, function->flags};
+    head->hook = (struct hook){copy, function->site, function->flags, function->bound};
     head->hook_address = &head->hook;
     head->gate = gate_enter;
     for (size_t i = 0; i < plan->moved.count; i++) {

@@ -1,0 +1,40 @@
+/* Works out a rule's values for one call. Hook code. */
+#ifndef LIBPROF_EVALUATE_H
+#define LIBPROF_EVALUATE_H
+
+#include "preload/arguments/group_text.h"
+#include "preload/arguments/peek.h"
+#include "preload/arguments/rule.h"
+
+struct value {
+    enum { VALUE_UNKNOWN, VALUE_NUMBER, VALUE_LITERAL, VALUE_STRING, VALUE_TENSORS } kind;
+    int64_t number; /* or the literal's index, or an address */
+    int64_t length; /* of what is at that address */
+};
+
+struct amount {
+    uint64_t number;
+    enum value_type type;
+};
+
+/* Too large for the stack that a hook may be on. */
+struct evaluation {
+    struct amount flops, bytes;
+    const char *precision; /* if it depends on the call; else NULL */
+    struct group_text group;
+    const struct bound_rule *bound;
+    const uintptr_t *return_slot;
+    struct value stack[RULE_MAX_DEPTH], variables[LIMIT_DEFINITIONS];
+    struct peek peek;
+    char string[LIMIT_STRING_ARGUMENT + 5];
+};
+
+/* Sets `flops`, `bytes`, `precision` and `group` for the call that is entering the gate on the thread `tid`. Returns
+ * false if any of them could not be worked out: such an amount is zero, and such a member of the group null. */
+bool evaluate_call(struct evaluation *evaluation, const struct bound_rule *bound, const uintptr_t *return_slot,
+                   int tid);
+
+/* Returns the row's name or precision, or NULL if the rule gives none that holds for all calls. */
+const char *evaluate_constant(struct evaluation *evaluation, const struct bound_rule *bound, enum role role);
+
+#endif

@@ -1,0 +1,15 @@
+/* The slower way into frames_open(), for calls whose row or group depends on their arguments or on when they come.
+ * Hook code. */
+#ifndef LIBPROF_CHOSEN_FRAMES_H
+#define LIBPROF_CHOSEN_FRAMES_H
+
+#include "collectors/left_out.h"
+#include "preload/arguments/rule.h"
+#include "preload/frames.h"
+
+/* As frames_open(), but returns LIBPROF_LEFT_OUT for a call outside the recording window. Unless `bound` is NULL, the
+ * call is entering the gate, and `position` is its return slot. */
+uint32_t chosen_frames_open(const struct libprof_site *site, enum frame_kind kind, uintptr_t position, uint64_t tag,
+                            const struct bound_rule *bound);
+
+#endif

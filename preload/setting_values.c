@@ -1,0 +1,50 @@
+#include "preload/setting_values.h"
+
+#include "preload/arguments/rule.h"
+#include "preload/list_syntax.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+const char *setting_values_count(const char *text, uint64_t *count)
+{
+    size_t digits = strspn(text, "0123456789");
+    *count = strtoull(text, NULL, 10);
+    return text[digits] || digits > 18 ? "a whole number, such as 3" : NULL;
+}
+
+const char *setting_values_time(const char *text, uint64_t *ns)
+{
+    static const struct {
+        const char *name;
+        double ns;
+    } units[] = {{"", 1e9},        {"us", 1e3}, {"ms", 1e6},   {"s", 1e9},       {"sec", 1e9},      {"second", 1e9},
+                 {"seconds", 1e9}, {"m", 60e9}, {"min", 60e9}, {"minute", 60e9}, {"minutes", 60e9}, {"h", 3600e9}};
+    char *unit;
+    double amount = strtod(text, &unit);
+    for (size_t i = 0; i < COUNT_OF(units) && unit != text; i++) {
+        if (strcasecmp(unit + strspn(unit, " "), units[i].name) == 0 && amount >= 0 && amount * units[i].ns < 1e18) {
+            *ns = (uint64_t)(amount * units[i].ns);
+            return NULL;
+        }
+    }
+    return "a time, such as 500ms, 30s or 2min";
+}
+
+bool setting_values_keep_pattern(string_list *list, size_t index, bool may_have_rule,
+                                 char problem[SETTING_PROBLEM_SIZE])
+{
+    char *item = list->items[index], error[RULE_ERROR_SIZE] = "";
+    if (may_have_rule)
+        rule_free(rule_parse(item, list, error));
+    if (list_count_alternatives(item) > LIMIT_ALTERNATIVES)
+        snprintf(error, sizeof error, "its choices make more than the limit of %d patterns", LIMIT_ALTERNATIVES);
+    if (!*error)
+        return true;
+    size_t shown = strcspn(item, "\r\n");
+    snprintf(problem, SETTING_PROBLEM_SIZE, "cannot use '%.*s': %s", (int)(shown < 100 ? shown : 100), item, error);
+    memory_free(item);
+    memmove(list->items + index, list->items + index + 1, (--list->count - index) * sizeof *list->items);
+    return false;
+}

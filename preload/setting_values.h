@@ -1,0 +1,19 @@
+/* The values of settings that take more than a look-up to check. */
+#ifndef LIBPROF_SETTING_VALUES_H
+#define LIBPROF_SETTING_VALUES_H
+
+#include "preload/settings.h"
+
+#include <stdint.h>
+
+enum { SETTING_PROBLEM_SIZE = 512 };
+
+/* Each returns NULL, or what the text should have been. */
+const char *setting_values_count(const char *text, uint64_t *count);
+const char *setting_values_time(const char *text, uint64_t *ns);
+
+/* Checks the pattern at `index`. If it is faulty, removes it from the list and returns false. */
+bool setting_values_keep_pattern(string_list *list, size_t index, bool may_have_rule,
+                                 char problem[SETTING_PROBLEM_SIZE]);
+
+#endif

@@ -1,0 +1,122 @@
+#include "preload/window.h"
+
+#include "collectors/timer.h"
+#include "preload/capture.h"
+#include "preload/environment.h"
+#include "preload/facts.h"
+#include "preload/hooks/pattern.h"
+#include "preload/process.h"
+
+#include <string.h>
+
+bool window_is_selective;
+
+static uint64_t warm_up_calls, opening_ns, closing_ns = UINT64_MAX;
+static bool is_timed, needs_holder, follows_cuda_profiler;
+static bool is_paused; /* as the capture's header says, which a forked child does not inherit */
+static bool was_held, was_started;
+static int64_t holders;
+
+static void set_paused(bool paused)
+{
+    is_paused = paused;
+    __atomic_store_n(&capture_header->pause, paused, __ATOMIC_RELAXED);
+}
+
+void window_init(void)
+{
+    uint64_t delay_ns = settings_size(&settings, SETTING_DELAY),
+             duration_ns = settings_size(&settings, SETTING_DURATION);
+    opening_ns = process.start_ns + delay_ns;
+    closing_ns = duration_ns ? opening_ns + duration_ns : UINT64_MAX;
+    is_timed = delay_ns || duration_ns;
+    warm_up_calls = settings_size(&settings, SETTING_SKIP_CALLS);
+    needs_holder = settings.items[SETTING_ONLY_IN].count > 0;
+    follows_cuda_profiler = settings_value(&settings, SETTING_CUDA_PROFILER_API) != NULL;
+    window_is_selective = is_timed || warm_up_calls || needs_holder || follows_cuda_profiler;
+    set_paused(follows_cuda_profiler);
+}
+
+void window_after_fork(void)
+{
+    set_paused(is_paused);
+}
+
+/* Functions that hold the window are chosen with those to wrap, by all of their names. */
+enum window_role window_role_of(enum capture_kind kind, const char *name)
+{
+    const string_list *globs = &settings.items[SETTING_ONLY_IN];
+    for (size_t i = 0; kind == KIND_RANGE && i < globs->count; i++) {
+        if (pattern_matches_name(globs->items[i], name))
+            return WINDOW_HOLDS;
+    }
+    if (kind != KIND_FUNCTION || !follows_cuda_profiler)
+        return WINDOW_FOLLOWS;
+    if (strcmp(name, "cuProfilerStart") == 0 || strcmp(name, "cudaProfilerStart") == 0)
+        return WINDOW_STARTS;
+    return strcmp(name, "cuProfilerStop") == 0 || strcmp(name, "cudaProfilerStop") == 0 ? WINDOW_STOPS : WINDOW_FOLLOWS;
+}
+
+void window_finish(void)
+{
+    const char *cause = NULL;
+    if (needs_holder && !was_held)
+        cause = "a process recorded nothing, because it ran no range or function that LIBPROF_ONLY_IN names";
+    if (follows_cuda_profiler && !was_started)
+        cause = "a process recorded nothing, because LIBPROF_CUDA_PROFILER_API is on and it never called "
+                "cudaProfilerStart";
+    if (is_timed && timer_monotonic_ns() < opening_ns)
+        cause = "a process recorded nothing, because it ended within LIBPROF_DELAY";
+    if (cause && capture_is_open())
+        facts_set(FACT_WARNING, cause, "", "", 0);
+}
+
+static bool is_open_for(enum window_role role)
+{
+    if (__atomic_load_n(&capture_header->pause, __ATOMIC_RELAXED))
+        return false;
+    if (needs_holder && role != WINDOW_HOLDS && __atomic_load_n(&holders, __ATOMIC_RELAXED) <= 0)
+        return false;
+    uint64_t now_ns = is_timed ? timer_monotonic_ns() : opening_ns;
+    return now_ns >= opening_ns && now_ns < closing_ns;
+}
+
+bool window_admits(struct thread *thread, const struct libprof_site *site)
+{
+    enum window_role role = site->window_role;
+    if (role == WINDOW_STARTS || role == WINDOW_STOPS) {
+        was_started |= role == WINDOW_STARTS;
+        set_paused(role == WINDOW_STOPS);
+        return false;
+    }
+    if (role == WINDOW_HOLDS)
+        was_held = true;
+    if (is_open_for(role))
+        return true;
+    if (thread)
+        thread->stored->calls_left_out++;
+    else
+        capture_count_loss(LOSS_CALLS_LEFT_OUT);
+    return false;
+}
+
+void window_hold(void)
+{
+    __atomic_fetch_add(&holders, 1, __ATOMIC_RELAXED);
+}
+
+void window_release(void)
+{
+    __atomic_fetch_sub(&holders, 1, __ATOMIC_RELAXED);
+}
+
+const struct libprof_site *window_site_for_call(const struct libprof_site *site, bool is_late_value)
+{
+    /* Callers hold sites as constant names. */
+    struct libprof_site *own = (struct libprof_site *)site;
+    uint64_t *calls = &own->first_calls[is_late_value];
+    if (__atomic_load_n(calls, __ATOMIC_RELAXED) >= warm_up_calls ||
+        __atomic_fetch_add(calls, 1, __ATOMIC_RELAXED) >= warm_up_calls)
+        return site;
+    return sites_variant(site, VARIANT_WARM_UP) ?: site;
+}

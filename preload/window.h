@@ -1,0 +1,33 @@
+/* Which calls are recorded: the recording window, and the warm-up. A call is judged once, on entry. Hook code. */
+#ifndef LIBPROF_WINDOW_H
+#define LIBPROF_WINDOW_H
+
+#include "collectors/left_out.h"
+#include "preload/thread.h"
+
+/* Whether any setting makes a choice. Unless one does, nothing else here need be called. */
+extern bool window_is_selective HIDDEN;
+
+/* Isolated. Once, before any site is made; and under the lock in a forked child. */
+void window_init(void);
+void window_after_fork(void);
+
+/* Isolated. The role that a new site has by its name. */
+enum window_role window_role_of(enum capture_kind kind, const char *name);
+
+/* Isolated, at exit. Warns if the window never opened. */
+void window_finish(void);
+
+/* Whether a call of `site` that begins now is to be recorded. If not, it is counted as left out, in `thread` unless
+ * that is NULL. */
+bool window_admits(struct thread *thread, const struct libprof_site *site);
+
+/* A call or range of a site with WINDOW_HOLDS has begun, or ended. The window is open for all threads meanwhile. */
+void window_hold(void);
+void window_release(void);
+
+/* Counts a call of `site`. Returns the site of its warm-up for each of the first calls, and then `site` itself. Values
+ * that come apart from their calls are counted apart, with `is_late_value`. */
+const struct libprof_site *window_site_for_call(const struct libprof_site *site, bool is_late_value);
+
+#endif
