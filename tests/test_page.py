@@ -62,14 +62,16 @@ def is_on_first_screen(locator):
 
 
 def test_first_screen_says_where_the_time_went_and_what_is_missing(show):
-    report = known_report(ending="signal", signal=9) | {"warnings": ["3 records were lost"]}
+    report = known_report(ending="signal", signal=9, threads=[{"thread": 12, "name": "worker", "threads": 7}])
+    report["warnings"] = ["3 records were lost"]
     report["coverage"] = {"skipped": [{"name": "tiny", "object": "app", "reason": "it is too short"}]}
     page = show(report)
     assert page.locator("h1").inner_text().splitlines() == [
         "solve took 65.0% of the recorded host time.",
         "kernel2 took 75.0% of the time on cuda0.",
     ]
-    assert page.locator(".figures strong").all_text_contents() == ["1.00 s", "8.0%", "211", "2"]
+    assert page.locator(".figures strong").all_text_contents() == ["1.00 s", "8.0%", "211"]
+    assert "100 ms of self time, over 8 threads" in page.locator("#summary").inner_text()
     assert page.locator(".warnings li").all_text_contents() == [
         "3 records were lost",
         "pid 1: killed by signal 9.",
@@ -192,6 +194,39 @@ def test_timeline_opens_where_it_is_complete_and_says_what_was_dropped(show):
     page.mouse.wheel(0, -2000)
     page.wait_for_function("() => !document.querySelector('.ruler').textContent.includes('900 ms')")
     assert timeline.name_at(0.55, 2) == "load"
+
+
+def test_roofline_puts_each_group_under_its_roof(show):
+    """The roofs meet at 10 FLOPs a byte. One group is on the slope, and the other a tenth of the way up to the flat."""
+    peaks = {"peak_f32_flops_per_second": 10**11, "peak_bytes_per_second": 10**10}
+    report = report_of([process_of("a", peaks=peaks)], {(0, 1, ("gemm",)): (2, 3000 * MS)})
+    group = {"calls": 1, "completed": 1, "min_ns": 0, "max_ns": 0}
+    groups = [
+        group | {"args": {"n": 1}, "total_ns": 1000 * MS, "flops": 10**10, "bytes": 10**10},
+        group | {"args": {"n": 2}, "total_ns": 2000 * MS, "flops": 2 * 10**10, "bytes": 2 * 10**8},
+    ]
+    report.row("gemm").update(flops=3 * 10**10, bytes=102 * 10**8, by_args=groups)
+    page = show(report)
+    assert [(line["FLOP/B"], line["Of roof"]) for line in table(page, "Roofline of Host")] == [
+        ("100", "10.0% compute"),
+        ("1", "100.0% memory"),
+    ]
+    centres = "(dots) => dots.map((dot) => [dot.cx.baseVal.value, dot.cy.baseVal.value])"
+    (flat_x, flat_y), (slope_x, slope_y) = page.locator("circle").evaluate_all(centres)
+    is_on_roof = "(roof, [x, y]) => roof.isPointInStroke(new DOMPoint(x, y))"
+    assert flat_x > slope_x and flat_y == slope_y
+    assert page.locator(".roof path").evaluate(is_on_roof, [slope_x, slope_y])
+    assert not page.locator(".roof path").evaluate(is_on_roof, [flat_x, flat_y])
+
+    del report["processes"][0]["peaks"]
+    page = show(report)
+    assert page.locator("circle").count() == 2 and "libprof calibrate" in page.locator("#roofline").inner_text()
+
+
+def test_derived_values_are_columns(show, profile):
+    page = show(profile(["sleep", "0.1"], "nanosleep", collectors="+rusage").folder)
+    (line,) = table(page, "Host (cpu0)")
+    assert float(line["Waiting"].rstrip("%")) > 90
 
 
 def test_hostile_names_stay_text(show, program, profile):

@@ -5,6 +5,7 @@
 "use strict";
 
 const LEAST_FRAME_WIDTH = 0.5;
+const WIDEST_CHART = 1440;
 
 // Joins the call paths of the chosen thread, or of all. Returns the frames, the root first and each after its parent.
 function joinPaths(profile, thread) {
@@ -81,7 +82,6 @@ class Flame {
   show(frames) {
     this.frames = frames;
     this.sortedChildren = new Map();
-    this.board.setLineCount(1 + (d3.max(frames, (frame) => (frame[this.measure] ? frame.depth : 0)) || 0));
     this.choose(frames[0]);
   }
 
@@ -106,9 +106,18 @@ class Flame {
     if (frame.depth <= this.zoomed.depth || frame[this.measure] * this.board.width < 2 * this.zoomed[this.measure])
       this.zoomed = frame;
     this.current = frame;
+    this.fitHeight();
     this.reset.disabled = !this.zoomed.parent;
     this.board.select(frame, frame.depth);
     this.showStatus();
+  }
+
+  // Leaves no empty lines for frames that are too narrow to be seen on any screen.
+  fitHeight() {
+    const { measure } = this,
+      leastNs = (this.zoomed[measure] * LEAST_FRAME_WIDTH) / WIDEST_CHART;
+    const isInSight = (frame) => frame.parent && frame[measure] && frame.parent[measure] >= leastNs;
+    this.board.setLineCount(1 + d3.max(this.frames, (frame) => (isInSight(frame) ? frame.depth : 0)));
   }
 
   showStatus() {
@@ -205,7 +214,13 @@ function drawFlames(profile, parent) {
           { "aria-label": "Thread", onchange },
           element("option", {}, "All threads"),
           threads.map((thread) =>
-            element("option", {}, `${threadName(profile, thread.process, thread.id)}: ${duration(thread.timeNs)}`),
+            element(
+              "option",
+              {},
+              threadName(profile, thread.process, thread.id),
+              thread.users > 1 && `, with ${counted(thread.users - 1, "earlier thread")}`,
+              `: ${duration(thread.timeNs)}`,
+            ),
           ),
         ),
     ),

@@ -58,7 +58,7 @@ function counterColumns(profile, parts) {
       const metric = profile.metrics[name] || {};
       const notes = [metric.combine !== "sum" && metric.combine, metric.estimate && "estimate"].filter((note) => note);
       return {
-        label: name.replace(/^perf::/, "") + (notes.length ? ` (${notes.join(", ")})` : ""),
+        label: name.replace(/^(perf|rusage)::/, "") + (notes.length ? ` (${notes.join(", ")})` : ""),
         hint: `${name}, with callees`,
         value: inside("counters", name),
         show: (value) => counterText(value, metric),
@@ -86,6 +86,7 @@ function rowFacts(row) {
     ["Bytes", row.bytes && bytes(row.bytes)],
     ["FLOPs", row.flops && quantity(row.flops, "FLOP")],
     ["Roofline", roofline.bound && `${roofline.bound} bound, at ${percent(roofline.percent)} of the attainable`],
+    ["On one thread", roofline.percent_of_one_thread && `${percent(roofline.percent_of_one_thread)} of the attainable`],
     ["Over the peak", roofline.over_peak],
     ...ROW_MARKS.map((mark) => [mark.sign, mark.applies(row) && mark.meaning]),
   ]);

@@ -37,6 +37,8 @@ function readSection({ place, device, rows: indexes }, allRows) {
   return section;
 }
 
+const describedThread = (process, id) => (process.threads || []).find((thread) => thread.thread === id) || {};
+
 function readProfile(text) {
   const data = JSON.parse(text);
   const { functions: rows, processes } = data.report;
@@ -48,7 +50,11 @@ function readProfile(text) {
   const threads = new Map();
   const threadOf = (process, id) => {
     const key = `${process}/${id}`;
-    if (!threads.has(key)) threads.set(key, { process: processes[process], id, timeNs: 0 });
+    if (!threads.has(key)) {
+      // The tree of a thread that has ended is used by a later one.
+      const users = describedThread(processes[process], id).threads || 1;
+      threads.set(key, { process: processes[process], id, users, timeNs: 0 });
+    }
     return threads.get(key);
   };
   const nodes = data.nodes.map(([parent, row, process, thread, calls, selfNs, isFolded], index) => ({
@@ -103,7 +109,7 @@ function processName(process) {
 }
 
 function threadName(profile, process, id) {
-  const known = (process.threads || []).find((thread) => thread.thread === id);
-  const name = id ? `thread ${id}${known && known.name ? ` (${known.name})` : ""}` : "unknown thread";
+  const known = describedThread(process, id);
+  const name = id ? `thread ${id}${known.name ? ` (${known.name})` : ""}` : "unknown thread";
   return profile.processes.length > 1 ? `${processName(process)}, ${name}` : name;
 }

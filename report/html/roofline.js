@@ -4,7 +4,8 @@
 /* exported drawRoofline */
 "use strict";
 
-const PLOT = { width: 600, height: 400, left: 84, right: 584, top: 12, bottom: 356 };
+const PLOT = { width: 600, height: 480, left: 84, right: 584, top: 12, bottom: 436 };
+const ROOF_DASHES = ["none", "7 4", "2 3"];
 
 const flopRate = (rate) => quantity(rate, "FLOP/s");
 const isPlottable = ({ roofline }) => roofline && roofline.flops_per_second > 0 && roofline.intensity > 0;
@@ -31,18 +32,20 @@ function decadeAxis(values, range) {
   return [scale, powers.map((power) => 10 ** power)];
 }
 
-function drawRoof({ precision, flops_per_second: flops, bytes_per_second: bandwidth }, x, y) {
+// Roofs may lie close together, so they are named in a legend, in the corner where points are rarest.
+function drawRoof({ precision, flops_per_second: flops, bytes_per_second: bandwidth }, rank, x, y) {
   const [least, most] = x.domain(),
     start = Math.max(least, y.domain()[0] / bandwidth);
-  const d = `M${x(start)} ${y(start * bandwidth)}L${x(flops / bandwidth)} ${y(flops)}H${x(most)}`;
+  const roof = `M${x(start)} ${y(start * bandwidth)}L${x(flops / bandwidth)} ${y(flops)}H${x(most)}`;
+  const legendY = PLOT.bottom - 14 - 17 * rank;
   return svgElement(
     "g",
     { class: "roof" },
-    svgElement("path", { d }),
+    svgElement("path", { d: `${roof}M${PLOT.right - 36} ${legendY}h28`, "stroke-dasharray": ROOF_DASHES[rank] }),
     svgElement(
       "text",
-      { x: PLOT.right - 4, y: y(flops) - 5, "text-anchor": "end" },
-      `${precision}: ${flopRate(flops)}, ${quantity(bandwidth, "B/s")}`,
+      { x: PLOT.right - 42, y: legendY + 4, "text-anchor": "end" },
+      `${precision} peak: ${flopRate(flops)}, ${quantity(bandwidth, "B/s")}`,
     ),
   );
 }
@@ -103,7 +106,7 @@ function rooflinePlot(points, roofs) {
       0,
     ),
     svgElement("text", { x: (left + right) / 2, y: height - 6, "text-anchor": "middle" }, "FLOPs for each byte"),
-    roofs.map((roof) => drawRoof(roof, x, y)),
+    roofs.map((roof, rank) => drawRoof(roof, rank, x, y)),
     points.map((point) => drawPoint(point, x, y, longestNs)),
   );
 }
@@ -112,6 +115,7 @@ function rooflineCard(title, points) {
   points.sort((a, b) => b.timeNs - a.timeNs);
   const peaks = points.map((point) => point.peak).filter((peak) => peak);
   const roofs = [...d3.group(peaks, (peak) => peak.precision).values()].map(([peak]) => peak);
+  roofs.sort((a, b) => a.flops_per_second - b.flops_per_second);
   const columns = [
     {
       label: "Name",

@@ -10,6 +10,13 @@ const longestFirst = (rows) => [...rows].sort((a, b) => b.self_ns - a.self_ns);
 const revealer = (tag, row, ...children) =>
   element(tag, { type: "button", title: row.label, onclick: () => announce("reveal", row) }, children);
 
+const threadCount = (profile) => d3.sum(profile.threads, (thread) => thread.timeNs && thread.users);
+
+// A rest of one would take as much room as the item itself.
+function firstAndRest(items, limit) {
+  return items.length > limit + 1 ? [items.slice(0, limit), items.slice(limit)] : [items, []];
+}
+
 function headline(sections) {
   if (sections.length === 0) return "No time was recorded.";
   const firsts = ["host", "gpu"].map(
@@ -41,7 +48,6 @@ function figures(profile) {
     ],
     covered <= 1 && [percent(covered, 1), threads.length > 1 ? "recorded, in the busiest thread" : "of it recorded"],
     [count(calls), calls === 1 ? "host call" : "host calls"],
-    threads.length > 1 && [count(threads.length), "threads"],
     processes.length > 1 && [count(processes.length), "processes"],
   ]
     .filter((pair) => pair)
@@ -66,8 +72,9 @@ function deviceText(profile, device) {
 
 function shareCard(profile, section, limit) {
   const rows = longestFirst(section.rows).filter((row) => row.self_ns);
-  const shown = rows.slice(0, rows.length === limit + 1 ? limit + 1 : limit),
-    rest = rows.slice(shown.length);
+  const [shown, rest] = firstAndRest(rows, limit);
+  const threads = section.place === "host" ? threadCount(profile) : 1;
+  const sum = `${duration(section.timeNs)} of self time${threads > 1 ? `, over ${count(threads)} threads` : ""}`;
   const numbers = (ns, paint) => [
     element("span.track", {}, element("span", { ...paint, "--share": `${(100 * ns) / section.timeNs}%` })),
     element("span", {}, duration(ns)),
@@ -76,7 +83,7 @@ function shareCard(profile, section, limit) {
   return element(
     "div.card",
     {},
-    element("h3", {}, section.title, element("span.aside", {}, `${duration(section.timeNs)} of self time`)),
+    element("h3", {}, section.title, element("span.aside", {}, sum)),
     shown.map((row) =>
       revealer("button.share", row, element("span.name", {}, row.label), numbers(row.self_ns, row.paint)),
     ),
@@ -101,14 +108,14 @@ function noteCard(kind, title, notes) {
       {},
       items.map((item) => element("li", {}, item)),
     );
-  const rest = notes.slice(NOTES_IN_SIGHT);
+  const [shown, rest] = firstAndRest(notes, NOTES_IN_SIGHT);
   return (
     notes.length > 0 &&
     element(
       `div.card.${kind}`,
       {},
       element("h3", {}, title, element("span.aside", {}, count(notes.length))),
-      list(notes.slice(0, NOTES_IN_SIGHT)),
+      list(shown),
       rest.length > 0 && element("details", {}, element("summary", {}, `${count(rest.length)} more`), list(rest)),
     )
   );

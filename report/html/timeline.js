@@ -202,7 +202,8 @@ class Timeline {
     const { selected } = board;
     if (selected && x(selected.to) >= 0)
       board.box(selected, x(selected.from), x(selected.to), selected.line, selected.row.label);
-    for (const [launch, work] of this.links) board.connect(x(launch.from), launch.line, x(work.from), work.line);
+    for (const [launch, work] of this.links)
+      board.connect(x(Math.min(launch.to, work.from)), launch.line, x(work.from), work.line);
   }
 }
 
@@ -210,6 +211,7 @@ function drawTimeline(profile, parent) {
   if (profile.events.length === 0) return false;
   const timeline = new Timeline(profile),
     { board, keys } = timeline;
+  const laneCount = timeline.lines.filter((line) => line.title).length;
   const dropped = d3.sum(profile.processes, (process) => process.timeline && process.timeline.dropped);
   fill(
     parent,
@@ -229,7 +231,7 @@ function drawTimeline(profile, parent) {
       element(
         "h3",
         {},
-        counted(profile.events.length, "event"),
+        `${counted(profile.events.length, "event")} in ${counted(laneCount, "lane")}`,
         element(
           "span.aside",
           {},
