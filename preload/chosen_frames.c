@@ -80,6 +80,7 @@ uint32_t chosen_frames_open(const struct libprof_site *site, enum frame_kind kin
         frames_leave();
         return LIBPROF_LEFT_OUT;
     }
+    thread->is_in_range_left_out = false;
     /* One function of a driver's launches every kernel, and each kernel has a warm-up of its own. */
     if (window_is_selective && (kind != FRAME_RANGE || frames_range_domain(tag) != DOMAIN_OF_COLLECTORS))
         site = window_site_for_call(site, false);

@@ -32,12 +32,14 @@ const char *setting_values_time(const char *text, uint64_t *ns)
     return "a time, such as 500ms, 30s or 2min";
 }
 
-bool setting_values_keep_pattern(string_list *list, size_t index, bool may_have_rule,
+bool setting_values_keep_pattern(string_list *list, size_t index, bool chooses_functions,
                                  char problem[SETTING_PROBLEM_SIZE])
 {
     char *item = list->items[index], error[RULE_ERROR_SIZE] = "";
-    if (may_have_rule)
+    if (chooses_functions)
         rule_free(rule_parse(item, list, error));
+    else if (item[0] == '!')
+        snprintf(error, sizeof error, "this setting cannot exclude; name what to record in");
     if (list_count_alternatives(item) > LIMIT_ALTERNATIVES)
         snprintf(error, sizeof error, "its choices make more than the limit of %d patterns", LIMIT_ALTERNATIVES);
     if (!*error)

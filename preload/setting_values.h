@@ -12,8 +12,9 @@ enum { SETTING_PROBLEM_SIZE = 512 };
 const char *setting_values_count(const char *text, uint64_t *count);
 const char *setting_values_time(const char *text, uint64_t *ns);
 
-/* Checks the pattern at `index`. If it is faulty, removes it from the list and returns false. */
-bool setting_values_keep_pattern(string_list *list, size_t index, bool may_have_rule,
+/* Checks the pattern at `index`. Only one that `chooses_functions` may exclude or have a rule. If it is faulty, removes
+ * it from the list and returns false. */
+bool setting_values_keep_pattern(string_list *list, size_t index, bool chooses_functions,
                                  char problem[SETTING_PROBLEM_SIZE]);
 
 #endif

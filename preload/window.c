@@ -5,6 +5,7 @@
 #include "preload/environment.h"
 #include "preload/facts.h"
 #include "preload/hooks/pattern.h"
+#include "preload/list_syntax.h"
 #include "preload/process.h"
 
 #include <string.h>
@@ -16,6 +17,7 @@ static bool is_timed, needs_holder, follows_cuda_profiler;
 static bool is_paused; /* as the capture's header says, which a forked child does not inherit */
 static bool was_held, was_started;
 static int64_t holders;
+static string_list range_globs;
 
 static void set_paused(bool paused)
 {
@@ -32,6 +34,8 @@ void window_init(void)
     is_timed = delay_ns || duration_ns;
     warm_up_calls = settings_size(&settings, SETTING_SKIP_CALLS);
     needs_holder = settings.items[SETTING_ONLY_IN].count > 0;
+    for (size_t i = 0; i < settings.items[SETTING_ONLY_IN].count; i++)
+        list_expand_alternatives(&range_globs, settings.items[SETTING_ONLY_IN].items[i]);
     follows_cuda_profiler = settings_value(&settings, SETTING_CUDA_PROFILER_API) != NULL;
     window_is_selective = is_timed || warm_up_calls || needs_holder || follows_cuda_profiler;
     set_paused(follows_cuda_profiler);
@@ -45,9 +49,8 @@ void window_after_fork(void)
 /* Functions that hold the window are chosen with those to wrap, by all of their names. */
 enum window_role window_role_of(enum capture_kind kind, const char *name)
 {
-    const string_list *globs = &settings.items[SETTING_ONLY_IN];
-    for (size_t i = 0; kind == KIND_RANGE && i < globs->count; i++) {
-        if (pattern_matches_name(globs->items[i], name))
+    for (size_t i = 0; kind == KIND_RANGE && i < range_globs.count; i++) {
+        if (pattern_matches_name(range_globs.items[i], name))
             return WINDOW_HOLDS;
     }
     if (kind != KIND_FUNCTION || !follows_cuda_profiler)

@@ -151,6 +151,16 @@ def test_gpu_time_goes_to_the_group_that_caused_it(replay):
     assert row["bytes_per_second"] == 26 * 10**9 // 1300
 
 
+def test_grouped_calls_are_in_the_timeline_and_survive_a_kill(replay):
+    report = replay(
+        "function; end; function; sleep 20; kill; end", "t_function{at=arg1}", timeline="on", status=-9
+    ).report
+    row = report.row("t_function")
+    assert sorted((group["completed"], group["total_ns"] > 0) for group in row["by_args"])[1] == (1, True)
+    assert (row["calls"], row["completed"], len(row["by_args"]), len(report["timeline"])) == (2, 1, 2, 2)
+    assert [call["name"] for call in report["processes"][0]["open_calls"]] == ["t_function"]
+
+
 def test_file_may_have_blocks_comments_and_rules_over_several_lines(job, tmp_path):
     text = "\ufefft_many {  # the sum\n  Use sizes;\n\n  n = _twice + Arg3,\n}\nDEFINE sizes {_twice =\u00a02*arg4}\n"
     (tmp_path / "list").write_bytes(text.replace("\n", "\r\n").encode())

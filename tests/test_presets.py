@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness import PYTHON, ROOT, TESTS, libprof
+from harness import PYTHON, ROOT, TESTS, compile_with, libprof
 from row_groups import groups_of
 
 WHEELS = ROOT / ".deps/wheels/bin/python"
@@ -120,6 +120,21 @@ def test_preset_that_matches_nothing_says_so_once(profile):
     absent = sorted(set(PRESETS) - {"io", "alloc"})
     assert len(PRESETS) == 8 and sorted(re.findall(r"the (\w+) preset matched nothing", done.err)) == absent
     assert len(done.err.splitlines()) == len(absent) + 1 and len(done.report["coverage"]["patterns"]) == 8
+
+
+def test_tvm_operator_has_the_shapes_of_its_tensors(profile, tmp_path):
+    (tmp_path / "module.c").write_text("""
+    struct tensor { void *data; int device[2], rank; unsigned char code, bits; short lanes; long *shape, rest[2]; };
+    struct any { long type; void *value; };
+    int __tvm_ffi_fused_add(void *handle, struct any *arguments, int count, struct any *result) { return 0; }
+    int main(void) {
+        struct tensor plain = {0, {1}, 2, 2, 32, 1, (long[]){1, 784}};
+        struct { long header[3]; struct tensor tensor; } object = {{0}, {0, {1}, 0, 1, 8, 4}};
+        struct any arguments[] = {{7, &plain}, {1, (void *)5}, {70, &object}, {7, (void *)0x5000}};
+        return __tvm_ffi_fused_add(0, arguments, 3, 0) + __tvm_ffi_fused_add(0, arguments, 4, 0);
+    }""")
+    report = profile([compile_with("gcc", tmp_path / "module", tmp_path / "module.c", "-O0")], presets="tvm").report
+    assert groups_of(report.row("fused_add"), "shapes") == {("float32[1, 784], uint8x4[]",): 1, (None,): 1}
 
 
 @pytest.mark.parametrize("name", PRESETS)

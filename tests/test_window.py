@@ -50,7 +50,7 @@ def test_kernels_have_a_warm_up_of_their_own(replay):
 
 
 def test_range_opens_the_window_for_every_thread(job):
-    report = job("steps", 3, "t_pointer", only_in="s?ep")
+    report = job("steps", 3, "t_pointer", only_in="(s?ep|other)")
     assert report.paths == {"step": 3, "step/t_pointer": 3, "t_pointer": 3} and left_out(report) == (3, 0)
 
 
@@ -103,6 +103,26 @@ def test_cuda_profiler_calls_work_without_cupti_and_across_fork(profile, tmp_pat
 def test_nvtx_range_chooses_the_gpu_work(replay):
     report = replay(f"init; {KERNEL} a 5; push train; {KERNEL} b 7; pop; {KERNEL} a 5", only_in="train").report
     assert report.calls == {"train": 1, "cuLaunchKernel": 1, "b": 1} and left_out(report) == (2, 2)
+
+
+def test_note_for_a_range_that_is_left_out_goes_to_no_other(profile, tmp_path):
+    (tmp_path / "notes.c").write_text("""#include <libprof.h>
+    void cudaProfilerStart(void) {}
+    void cudaProfilerStop(void) {}
+    int main(void) {
+        cudaProfilerStart(); LIBPROF_SCOPE("outer"); cudaProfilerStop();
+        libprof_begin("inner"); libprof_number("flops", 500); libprof_end();
+        libprof_number("flops", 7);
+    }""")
+    report = profile(
+        [compile_with("gcc", tmp_path / "notes", tmp_path / "notes.c", "-O0")], cuda_profiler_api="1"
+    ).report
+    assert report.sums("flops") == {"outer": 7}
+
+
+def test_window_cannot_exclude():
+    done = libprof("run", "--only-in", "!setup", "--", "true")
+    assert done.status == 2 and "cannot exclude" in done.err
 
 
 @pytest.mark.parametrize(

@@ -51,7 +51,7 @@ bool pattern_parse(struct pattern *pattern, const char *item)
     if (!pattern->text && !(pattern->text = memory_copy_text("")))
         return false;
     const char *start = pattern->text + pattern->excludes, *at = strchrnul(start, '@');
-    char *glob = list_trimmed(start, (size_t)(at - start)) ?: memory_copy_text(*at ? "*" : "");
+    char *glob = pattern->glob = list_trimmed(start, (size_t)(at - start)) ?: memory_copy_text(*at ? "*" : "");
     pattern->object_glob = *at ? list_trimmed(at + 1, strlen(at + 1)) : NULL;
     if (glob) {
         pattern->needle = needle_of(glob);
@@ -61,7 +61,6 @@ bool pattern_parse(struct pattern *pattern, const char *item)
         list_expand_alternatives(&pattern->object_globs, pattern->object_glob);
     for (size_t i = 0; i < pattern->globs.count; i++)
         list_append(&pattern->needles, needle_of(pattern->globs.items[i]));
-    memory_free(glob);
     return memory_failures() == failures;
 }
 
@@ -71,6 +70,7 @@ void pattern_free(struct pattern *pattern)
     list_free(&pattern->needles);
     list_free(&pattern->object_globs);
     memory_free(pattern->text);
+    memory_free(pattern->glob);
     memory_free(pattern->object_glob);
     memory_free(pattern->needle);
 }
@@ -196,17 +196,27 @@ bool pattern_matches(const struct pattern *pattern, struct symbol_names *names)
     return false;
 }
 
-const char *pattern_starred_part(const struct pattern *pattern, const char *name, size_t *length)
+/* Narrows `*name` to what lies between the start of `glob` up to `first`, and the rest of it after `last`. */
+static bool take_middle(const char *glob, const char *first, const char *last, const char **name, size_t *length)
+{
+    size_t before = (size_t)(first - glob), after = strlen(last + 1);
+    if (before + after > *length || strncmp(*name, glob, before) != 0 || strcmp(*name + *length - after, last + 1) != 0)
+        return false;
+    *length -= before + after;
+    *name += before;
+    return true;
+}
+
+const char *pattern_varying_part(const struct pattern *pattern, const char *name, size_t *length)
 {
     *length = strlen(name);
     for (size_t i = 0; i < pattern->globs.count; i++) {
         const char *glob = pattern->globs.items[i], *star = strchr(glob, '*');
-        size_t before = star ? (size_t)(star - glob) : 0, after = star ? strlen(star + 1) : 0;
-        if (star && before + after <= *length && strncmp(name, glob, before) == 0 &&
-            strcmp(name + *length - after, star + 1) == 0) {
-            *length -= before + after;
-            return name + before;
-        }
+        if (star && take_middle(glob, star, star, &name, length))
+            return name;
     }
+    const char *first = strchr(pattern->glob, '('), *last = first ? list_alternatives_end(first) : NULL;
+    if (last)
+        take_middle(pattern->glob, first, last, &name, length);
     return name;
 }

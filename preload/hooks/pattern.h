@@ -8,7 +8,8 @@
 #include <stddef.h>
 
 struct pattern {
-    char *text;                 /* as the user wrote it */
+    char *text; /* as the user wrote it */
+    char *glob;
     string_list globs, needles; /* one of each for every choice among the (a|b) in it; a needle may be empty */
     string_list object_globs;
     char *object_glob; /* NULL for every object */
@@ -35,7 +36,7 @@ bool pattern_matches(const struct pattern *pattern, struct symbol_names *names);
 /* For a name that has only one form, such as a range's. */
 bool pattern_matches_name(const char *glob, const char *name);
 
-/* The part of a matching name that the pattern's only asterisk stands for; or else all of it. */
-const char *pattern_starred_part(const struct pattern *pattern, const char *name, size_t *length);
+/* The part of a matching name that the pattern's only asterisk stands for, or its only choice; or else all of it. */
+const char *pattern_varying_part(const struct pattern *pattern, const char *name, size_t *length);
 
 #endif

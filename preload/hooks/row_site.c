@@ -45,7 +45,7 @@ static struct libprof_site *site_by_rule(const struct object *object, struct tar
     const char *given = evaluate_constant(&evaluation, &bound, ROLE_NAME), *star = given ? strchr(given, '*') : NULL;
     if (star) {
         size_t length;
-        const char *part = pattern_starred_part(&entry->pattern, names.readable.name, &length);
+        const char *part = pattern_varying_part(&entry->pattern, names.readable.name, &length);
         snprintf(name, sizeof name, "%.*s%.*s%s", (int)(star - given), given, (int)length, part, star + 1);
     }
     const struct site_group *group = sites_group(KIND_FUNCTION, object->name, 0, category);

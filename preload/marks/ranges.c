@@ -94,9 +94,7 @@ __attribute__((noinline)) static uint32_t push_if_chosen(const struct libprof_si
 {
     uint32_t node = chosen_frames_open(site, FRAME_RANGE, position, tag, NULL);
     struct thread *thread = this_thread.thread;
-    if (node != LIBPROF_LEFT_OUT) {
-        thread->is_in_range_left_out = false;
-    } else if (!thread->is_in_range_left_out) {
+    if (node == LIBPROF_LEFT_OUT && !thread->is_in_range_left_out) {
         thread->is_in_range_left_out = true;
         thread->range_left_out = tag;
     }

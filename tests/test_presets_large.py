@@ -1,0 +1,158 @@
+"""The presets whose libraries are large downloads, on those libraries."""
+
+import json
+import re
+
+import pytest
+
+from harness import BUILD, LIBRARY, PYTHON, ROOT, TESTS, compile_with, libprof, read_report, run
+from row_groups import groups_of
+
+pytestmark = pytest.mark.large
+
+TORCH = ROOT / ".deps/torch"
+WHEELS = ROOT / ".deps/wheels"
+UNREAD = "could not be read or worked out"
+
+
+def nvidia(name):
+    return next(WHEELS.glob(f"lib/*/site-packages/nvidia/*/*/{name}"))
+
+
+def wrapped_by(preset, library):
+    """The rows that a preset would make, as `libprof list` prints them."""
+    environment = {"LD_PRELOAD": f"{LIBRARY} {library}", "LIBPROF_PRESETS": preset, "LIBPROF_RUN_LIST": library}
+    done = run(["true"], env=environment)
+    assert done.status == 0 and "#" not in done.out, done
+    return [line.split("@")[0] for line in done.out.splitlines()]
+
+
+def test_torch_counts_agree_with_its_own_profiler(profile):
+    command = [TORCH / "bin/python", TESTS / "programs/torch_model.py", TORCH / "distilgpt2"]
+    done = profile(command, presets="torch", only_in="inference")
+    ours, theirs = done.report.calls, json.loads(done.out)
+    assert ours["aten::addmm"] == 24 and len(ours) > 30
+    different = {name: (ours[name], theirs.get(name, 0)) for name in {*ours, *theirs} if ours[name] != theirs.get(name)}
+    assert different == {"inference": (1, 0), "detach_": (0, 12), "aten::erfinv": (0, 1), "aten::rand": (0, 1)}
+
+
+def test_every_torch_operator_has_the_name_of_its_schema():
+    library = TORCH / "lib/libtorch_cpu.so"
+    script = "import torch\nfor schema in torch._C._jit_get_all_schemas(): print(schema.name, schema.overload_name)"
+    schemas = [line.split() for line in run([TORCH / "bin/python", "-c", script]).out.splitlines()]
+    names = {"_".join(words).removeprefix("aten::"): words[0] for words in schemas}
+    symbols = re.findall(r" T at::_ops::(\w+)::call\(", run(["nm", "-DCn", library]).out)
+    assert len(symbols) > 3000 and wrapped_by("torch", library) == [names[symbol] for symbol in symbols]
+
+
+def test_tvm_model_gives_a_table_of_operators_and_shapes(profile):
+    done = profile([WHEELS / "bin/python", TESTS / "programs/tvm_model.py"], presets="tvm")
+    assert done.out == "4.0\n" * 3 and not done.report.warnings
+    shapes = {row["name"]: groups_of(row, "shapes") for row in done.report["functions"]}
+    assert shapes["fused_matmul_add_relu"] == {
+        ("float32[4, 784], float32[784, 256], float32[256], float32[4, 256]",): 3
+    }
+    assert shapes["softmax"] == {("float32[4, 10], float32[4, 10]",): 3} and len(shapes) == 5
+    assert re.search(r" softmax .*\n.*shapes=float32\[4, 10\]", libprof("report", done.folder).out)
+
+
+def parameters_in(header):
+    text = re.sub(r"/\*.*?\*/|//.*?$", "", header.read_text(), flags=re.S | re.M)
+    found = re.findall(r"\b(\w+)\s*\(([^;{()]*)\)\s*;", text)
+    # The first is the declaration; cuBLAS then has inline functions that call it.
+    return {name: re.findall(r"(\w+)(?:\[\])?\s*(?:,|$)", listed) for name, listed in reversed(found)}
+
+
+def call_each(profile, preset, library, parameters, values):
+    """Calls every function that the preset wraps, with `values` by the header's names. Each fails for want of a GPU."""
+    calls = {name: [values.get(word, 0) for word in parameters[name]] for name in wrapped_by(preset, library)}
+    script = f"""import ctypes; library = ctypes.CDLL("{library}")
+for name, values in {calls}.items(): getattr(library, name)(*map(ctypes.c_long, values))"""
+    report = profile([PYTHON, "-c", script], presets=preset).report
+    assert not report.warnings
+    return {name: next(row for row in report["functions"] if row["name"].split()[0] == name) for name in calls}
+
+
+def test_cublas_arguments_are_where_its_header_has_them(profile):
+    parameters = parameters_in(nvidia("cublas_api.h"))
+    m, n, k, bf16, right = 3, 5, 7, 14, 1
+    values = dict(m=m, n=n, k=k, batchCount=11, Atype=bf16, Btype=bf16, side=right, lda=99, ldb=99, ldc=99)
+    rows = call_each(profile, "cublas", nvidia("libcublas.so.13"), parameters, values)
+    muladds = dict(gemm=m * n * k, gemv=m * n, syrk=k * n * (n + 1) / 2, herk=k * n * (n + 1) / 2, trsm=m * n * n / 2)
+    muladds |= dict(dot=n, axpy=n)
+    assert len(rows) > 90
+    for name, row in rows.items():
+        wanted = {
+            word.removesuffix("Count"): values[word]
+            for word in ("m", "n", "k", "batchCount")
+            if word in parameters[name]
+        }
+        wanted |= {"k": n} if "trsm" in name else {"type": "bf16"} if "Ex" in name else {}
+        (each,) = (count for routine, count in muladds.items() if routine in name.lower())
+        precision = "f16" if "Ex" in name else {"H": "f16", "D": "f64", "Z": "f64"}.get(name[6], "f32")
+        flops = wanted.get("batch", 1) * each * (8 if name[6] in "CZ" and "Ex" not in name else 2)
+        assert ([group["args"] for group in row["by_args"]], row["flops"], row["category"]) == (
+            [wanted],
+            flops,
+            precision,
+        ), name
+    assert rows["cublasGemmEx"]["bytes"] == 2 * (m * k + k * n) + 4 * m * n
+    assert rows["cublasDgemmBatched_64"]["bytes"] == 11 * 8 * (m * k + k * n + m * n)
+
+
+def test_cublas_lt_shapes_come_from_real_descriptors(profile):
+    script = f"""from ctypes import *; lt = CDLL("{nvidia("libcublasLt.so.13")}")
+def layout(rows, columns):
+    made, half, batch_count = c_void_p(), 2, 5
+    assert not lt.cublasLtMatrixLayoutCreate(byref(made), half, c_long(rows), c_long(columns), c_long(99))
+    assert not lt.cublasLtMatrixLayoutSetAttribute(made, batch_count, byref(c_int(11)), c_long(4))
+    return made
+values = dict(Adesc=layout(7, 3), Bdesc=layout(7, 5), Cdesc=layout(3, 5), Ddesc=layout(3, 5))
+assert lt.cublasLtMatmul(*map(values.get, {parameters_in(nvidia("cublasLt.h"))["cublasLtMatmul"]}))"""
+    row = profile([PYTHON, "-c", script], presets="cublas").report.row("cublasLtMatmul (f16)")
+    assert [group["args"] for group in row["by_args"]] == [dict(m=3, n=5, k=7, batch=11, type="f16")]
+    assert (row["flops"], row["bytes"]) == (11 * 2 * 3 * 5 * 7, 11 * 2 * (21 + 35 + 15))
+
+
+@pytest.mark.parametrize(
+    ("constant", "word", "size"),
+    [
+        ("Int8", "i8", 1),
+        ("Uint64", "u64", 8),
+        ("Float32", "f32", 4),
+        ("Bfloat16", "bf16", 2),
+        ("Float8e5m2", "f8e5m2", 1),
+    ],
+)
+def test_nccl_arguments_are_where_its_header_has_them(profile, constant, word, size):
+    header = nvidia("nccl.h")
+    parameters = parameters_in(header)
+    datatype = int(re.search(rf"nccl{constant}\s*= (\d+)", header.read_text())[1])
+    values = dict(count=1000, sendcount=1000, recvcount=1000, datatype=datatype, root=3, peer=5)
+    rows = call_each(profile, "nccl", nvidia("libnccl.so.2"), parameters, values)
+    assert rows.pop("ncclGroupEnd")["calls"] >= 1 and len(rows) == 11
+    for name, row in rows.items():
+        wanted = dict(count=1000, type=word) | {key: values[key] for key in ("root", "peer") if key in parameters[name]}
+        assert [group["args"] for group in row["by_args"]] == [wanted] and row["bytes"] == 1000 * size * row["calls"]
+
+
+@pytest.mark.parametrize("root", ["/usr", ROOT / ".deps/mpich"], ids=["Open MPI", "MPICH"])
+def test_mpi_gives_bytes_and_peers(tmp_path, root):
+    is_open_mpi = root == "/usr"
+    source = ["-x", "c", TESTS / "programs/mpi_calls.c.in"]
+    flags = [] if is_open_mpi else [f"-I{root}/include", f"-L{root}/lib", f"-Wl,-rpath,{root}/lib", "-lmpi"]
+    program = compile_with("mpicc.openmpi" if is_open_mpi else "gcc", tmp_path / "ranks", *source, *flags)
+    launcher = ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe"] if is_open_mpi else [root / "bin/mpiexec"]
+    done = run([*launcher, "-n", "2", BUILD / "libprof", "run", "-qp", "mpi", "-o", "out/%r.json", program], tmp_path)
+    assert done.status == 0, done.err
+    report = read_report(tmp_path / "out")
+    assert groups_of(report.row("MPI_Send"), "peer", "up_to", field="bytes") == {(0, 1024): 800, (1, 1024): 800}
+    each = dict(Irecv=1600, Bcast=14, Reduce=36, Allreduce=88, Allgather=13, Gather=60, Scatter=68, Barrier=0, Wait=0)
+    assert {name: report.row(f"MPI_{name}").get("bytes", 0) / 2 for name in each} == each
+    assert all(
+        groups_of(report.row(f"MPI_{name}"), "root") == {(1,): 2} for name in ("Bcast", "Reduce", "Gather", "Scatter")
+    )
+    # MPICH keeps the size of a derived type to itself.
+    assert (report.row("MPI_Sendrecv").get("bytes"), UNREAD in report.warnings) == (
+        (120, False) if is_open_mpi else (None, True)
+    )
