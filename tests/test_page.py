@@ -156,6 +156,16 @@ def test_flame_graph_zooms_by_keyboard(show):
     assert flame.press("Escape")[0] == "All host time"
 
 
+def test_callers_from_native_stacks_have_lines_and_no_share(show, replay):
+    page = show(replay("init; repeat 3; launch cuLaunchKernel k 2000; end", stacks="1").folder)
+    name, gpu_time, _, calls, line = Chart(page, "GPU time").press("ArrowDown")
+    assert (name, gpu_time, calls) == ("main", "6.00 µs (100.0%) of GPU time caused", "3 CUDA calls")
+    assert re.search(r"replay\.c:\d+$", line)
+    callers = table(page, "Callers of CUDA, from native stacks")
+    assert {row["GPU"] for row in callers} == {"6.00 µs"} and "Share" not in callers[0]
+    assert callers[0]["CUDA calls"] == "3" and "did not return" not in page.locator("#summary").inner_text()
+
+
 def test_a_path_of_any_depth_is_drawn(show):
     report, depth = report_of([process_of("a")], {(0, 1, ("f",)): (1, 1000)}), 20_000
     report["tree"] = [report["tree"][0] | {"id": n + 1, "parent": n or None, "self_ns": 0} for n in range(depth)]

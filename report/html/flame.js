@@ -149,7 +149,7 @@ class Flame {
         isOfGpu ? `${share} of GPU time${row.isGpu ? "" : " caused"}` : `${share} of host time`,
         !row.isGpu && (isOfGpu ? `${duration(frame.hostNs)} of host time` : `${duration(frame.selfNs)} self`),
         !isOfGpu && frame.gpuNs && `${duration(frame.gpuNs)} of GPU time caused`,
-        counted(frame.calls, "call"),
+        counted(frame.calls, row.kind === "caller" ? "CUDA call" : "call"),
         frame.isFolded && "past the limit on depth or paths, so its callers are not known",
         frame.sourceLines && [...frame.sourceLines].join(", "),
       ],

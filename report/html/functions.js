@@ -4,11 +4,14 @@
 /* exported drawFunctions, ROW_MARKS */
 "use strict";
 
+// A caller is never timed itself: its calls and total are those of the CUDA calls beneath it.
+const isCaller = (row) => row.kind === "caller";
+
 // What makes a row's numbers less than exact.
 const ROW_MARKS = [
   {
     sign: "+",
-    applies: (row) => row.completed < row.calls,
+    applies: (row) => !isCaller(row) && row.completed < row.calls,
     meaning: "Some calls did not return or were not timed; the percentiles leave those out.",
   },
   {
@@ -25,10 +28,10 @@ const timeColumn = (label, hint, value) => ({ label, hint, value, show: duration
 const keysIn = (parts, outer) => [...new Set(parts.flatMap((part) => Object.keys(part[outer] || {})))];
 
 // Those that rows and groups have in common.
-function measureColumns() {
+function measureColumns(row) {
   return [
-    timeColumn("Total", "With callees", (part) => part.total_ns),
-    { label: "Calls", value: (part) => part.calls, show: count },
+    timeColumn(isCaller(row) ? "In CUDA" : "Total", "With callees", (part) => part.total_ns),
+    { label: isCaller(row) ? "CUDA calls" : "Calls", value: (part) => part.calls, show: count },
     timeColumn("P50", "The median call", ifTimed("p50_ns")),
     timeColumn("P99", "99 calls in 100 were no longer", ifTimed("p99_ns")),
     timeColumn("Max", "The longest call", ifTimed("max_ns")),
@@ -75,10 +78,11 @@ function rowFacts(row) {
     ["Object", row.object],
     [
       "Calls",
-      [
-        `${count(row.calls)}, of which ${count(row.completed)} completed`,
-        ...["untimed", "resumed", "approximate"].filter((key) => row[key]).map((key) => `${count(row[key])} ${key}`),
-      ].join(", "),
+      !isCaller(row) &&
+        [
+          `${count(row.calls)}, of which ${count(row.completed)} completed`,
+          ...["untimed", "resumed", "approximate"].filter((key) => row[key]).map((key) => `${count(row[key])} ${key}`),
+        ].join(", "),
     ],
     ["Range", row.completed && row.max_ns !== undefined && `${duration(row.min_ns)} to ${duration(row.max_ns)}`],
     ["Outside the tree", row.detached_ns && duration(row.detached_ns)],
@@ -101,7 +105,7 @@ function rowDetail(profile, row) {
       value: (group) => argumentsText(group.args),
       show: (text) => element("code", {}, text),
     },
-    ...measureColumns(),
+    ...measureColumns(row),
     ...counterColumns(profile, groups),
   ];
   return [
@@ -134,7 +138,7 @@ function sectionTable(profile, section) {
     { label: "Name", isText: true, value: (row) => row.label, show: nameCell },
     timeColumn("Self", "Less recorded callees", self),
     { label: "Share", hint: "Of this device's self time", value: self, show: (ns) => percent(ns, section.timeNs) },
-    ...measureColumns(),
+    ...measureColumns(section.rows[0]),
     {
       label: "Durations",
       hint: `Logarithmic, from ${range.map((power) => duration(2 ** power)).join(" to ")}. Sorts by P99 over P50`,
