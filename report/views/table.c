@@ -1,5 +1,6 @@
 /* The table: a section for the host, one for ranges outside the tree, one for the callers of launches, and one for each
  * GPU. */
+#include "report/advice/advice_print.h"
 #include "report/json_values.h"
 #include "report/measures.h"
 #include "report/text.h"
@@ -224,6 +225,7 @@ int format_table(const struct profile *profile, const struct terminal *terminal)
                 text_duration(table.call_cost_ns).text);
     roofline_lines_print_notes(&table.rooflines, terminal);
     notes_print(terminal, profile);
+    advice_print(terminal, profile);
     sections_free(&sections);
     return 0;
 }

@@ -1,0 +1,57 @@
+/* Copies between host and GPU during which the host can do nothing else. */
+#include "report/advice/rules.h"
+
+#include <string.h>
+
+enum { LEAST_GPU_PERCENT = 10 };
+
+struct copies {
+    uint64_t calls, ns, bytes;
+};
+
+static bool touches(const json_t *arguments, const char *memory)
+{
+    return strcmp(values_string(arguments, "from"), memory) == 0 || strcmp(values_string(arguments, "to"), memory) == 0;
+}
+
+static void add_group(struct copies *sum, const json_t *group)
+{
+    sum->calls += values_number(group, "completed");
+    sum->ns += values_number(group, "total_ns");
+    sum->bytes += values_number(group, "bytes");
+}
+
+static void judge(const struct evidence *evidence, struct finding *finding, const struct copies *copies,
+                  const char *subject, const char *remedy)
+{
+    double percent = percent_of((double)copies->ns, evidence_gpu_time(evidence).span_ns);
+    if (percent >= LEAST_GPU_PERCENT && finding_takes(finding, (double)copies->ns, evidence->wall_ns))
+        finding_say(finding, remedy, "%s took %s: %s of them, at %.1f GB/s.", subject, text_duration(copies->ns).text,
+                    text_count(copies->calls).text, (double)copies->bytes / (double)copies->ns);
+}
+
+void rule_blocking_copies(const struct evidence *evidence, struct finding *finding)
+{
+    struct copies pageable = {0}, synchronous = {0};
+    if (evidence_has_gathered(evidence, KIND_COPY))
+        return;
+    for (size_t index = 0; index < evidence->profile->rows.count; index++) {
+        const struct profile_row *row = &evidence->profile->rows.items[index];
+        const char *identity;
+        json_t *groups = row->key.kind == KIND_COPY ? row->by_args : NULL, *group;
+        json_object_foreach(groups, identity, group) {
+            const json_t *arguments = json_object_get(group, "args");
+            if (!json_object_get(arguments, "from"))
+                continue;
+            if (touches(arguments, "pageable"))
+                add_group(&pageable, group);
+            else if (touches(arguments, "pinned") && json_is_false(json_object_get(arguments, "async")))
+                add_group(&synchronous, group);
+        }
+    }
+    judge(evidence, finding, &pageable, "Copies from or to pageable memory",
+          "Pin the host buffers (cudaMallocHost, or pin_memory in PyTorch) and copy asynchronously, so that copies are "
+          "faster and overlap kernels.");
+    judge(evidence, finding, &synchronous, "Synchronous copies of pinned memory",
+          "Use cudaMemcpyAsync on a stream of its own (non_blocking in PyTorch), so that copies overlap kernels.");
+}

@@ -1,0 +1,182 @@
+/* Threads of a process, or ranks of a job, that spend unlike times in one function. */
+#include "report/advice/rules.h"
+#include "report/views/paths.h"
+#include "report/views/sections.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { LEAST_PERCENT_OF_MEAN = 130, LEAST_WALL_PERCENT = 10, LEAST_PERCENT_OF_BUSIEST = 2 };
+/* Threads that share their processors differ by almost this much through chance alone. */
+enum { LEAST_PERCENT_OF_IDLEST_THREAD = 190 };
+
+/* What one thread or rank spent in a row. */
+struct load {
+    size_t row, process;
+    const char *run;
+    json_int_t member; /* the thread's id, or the rank */
+    uint64_t ns;
+};
+
+struct team {
+    const struct load *busiest;
+    uint64_t least_ns;
+    double mean_ns;
+    size_t size;
+};
+
+static int compare_runs(const struct load *one, const struct load *other)
+{
+    return COMPARE(one->row, other->row) ?: strcmp(one->run, other->run);
+}
+
+static int compare_processes(const struct load *one, const struct load *other)
+{
+    return compare_runs(one, other) ?: COMPARE(one->process, other->process);
+}
+
+static int compare_threads(const void *first, const void *second)
+{
+    const struct load *one = first, *other = second;
+    return compare_processes(one, other) ?: COMPARE(one->member, other->member);
+}
+
+static int compare_ranks(const void *first, const void *second)
+{
+    const struct load *one = first, *other = second;
+    return compare_runs(one, other) ?: COMPARE(one->member, other->member);
+}
+
+static size_t sort_and_join(struct load *loads, size_t count, int (*compare)(const void *, const void *))
+{
+    qsort(loads, count, sizeof *loads, compare);
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (kept && compare(&loads[kept - 1], &loads[i]) == 0)
+            loads[kept - 1].ns += loads[i].ns;
+        else
+            loads[kept++] = loads[i];
+    }
+    return kept;
+}
+
+/* Once rows are split by arguments, the tree no longer says which of them a path belongs to. */
+static bool *find_candidates(const struct evidence *evidence)
+{
+    const struct profile *profile = evidence->profile;
+    uint64_t *calls = memory_alloc((profile->rows.count + 1) * sizeof *calls);
+    bool *is_candidate = calls ? memory_alloc(profile->rows.count + 1) : NULL;
+    for (size_t i = 0; is_candidate && i < profile->nodes.count; i++)
+        calls[profile->nodes.items[i].row] += profile->nodes.items[i].calls;
+    for (size_t i = 0; is_candidate && i < profile->rows.count; i++) {
+        const struct profile_row *row = &profile->rows.items[i];
+        is_candidate[i] = (row->key.kind == KIND_FUNCTION || row->key.kind == KIND_RANGE) && calls[i] == row->calls &&
+                          row->total_ns >= LEAST_STAKE_NS && !evidence_is_gathered(row) &&
+                          !evidence_waits_for_others(row);
+    }
+    memory_free(calls);
+    return is_candidate;
+}
+
+static size_t collect_loads(const struct evidence *evidence, struct load *loads)
+{
+    const struct profile *profile = evidence->profile;
+    bool *is_candidate = find_candidates(evidence), *is_outermost = paths_find_outermost(profile);
+    size_t count = 0;
+    for (size_t i = 0; is_candidate && is_outermost && i < profile->nodes.count; i++) {
+        const struct profile_node *node = &profile->nodes.items[i];
+        if (is_candidate[node->row] && is_outermost[i])
+            loads[count++] = (struct load){node->row, node->process,
+                                           values_string(json_array_get(evidence->processes, node->process), "run"),
+                                           node->thread, node->total_ns};
+    }
+    memory_free(is_candidate);
+    memory_free(is_outermost);
+    return sort_and_join(loads, count, compare_threads);
+}
+
+/* One that hardly takes part has another job. */
+static struct team team_of(const struct load *loads, size_t count)
+{
+    struct team team = {.busiest = loads, .least_ns = UINT64_MAX};
+    for (size_t i = 0; i < count; i++)
+        team.busiest = loads[i].ns > team.busiest->ns ? &loads[i] : team.busiest;
+    for (size_t i = 0; i < count; i++) {
+        if (percent_of((double)loads[i].ns, team.busiest->ns) < LEAST_PERCENT_OF_BUSIEST)
+            continue;
+        team.mean_ns += ((double)loads[i].ns - team.mean_ns) / (double)++team.size;
+        team.least_ns = loads[i].ns < team.least_ns ? loads[i].ns : team.least_ns;
+    }
+    return team;
+}
+
+/* A thread that has ended leaves its tree to the next, so the times of such a process are of no single thread. */
+static bool reuses_trees(const json_t *process)
+{
+    size_t index;
+    json_t *thread;
+    json_array_foreach(json_object_get(process, "threads"), index, thread) {
+        if (values_number(thread, "threads") > 1)
+            return true;
+    }
+    return false;
+}
+
+static void judge_team(const struct evidence *evidence, struct finding *finding, struct team team, bool of_ranks)
+{
+    const json_t *process = json_array_get(evidence->processes, team.busiest->process);
+    uint64_t most_ns = team.busiest->ns, wall_ns = values_number(process, "wall_ns");
+    double stake_ns = (double)most_ns - team.mean_ns;
+    if (team.size < 2 || 100 * (double)most_ns < LEAST_PERCENT_OF_MEAN * team.mean_ns ||
+        percent_of(stake_ns, wall_ns) < LEAST_WALL_PERCENT ||
+        (!of_ranks &&
+         (percent_of((double)most_ns, team.least_ns) < LEAST_PERCENT_OF_IDLEST_THREAD || reuses_trees(process))) ||
+        !finding_takes(finding, stake_ns, wall_ns))
+        return;
+    const char *member = of_ranks ? "rank" : "thread";
+    finding_say(
+        finding,
+        of_ranks ? "The others wait for it. Divide the data more evenly, or see if its host is slower; --group-by "
+                   "process lists each."
+                 : "If they share one job, hand it out in smaller pieces as threads become free; --group-by "
+                   "thread lists each.",
+        "%s is uneven over %s %ss: %s %" JSON_INTEGER_FORMAT " spent %s in it, against a mean of %s and a least of %s.",
+        evidence_name(&evidence->profile->rows.items[team.busiest->row]).text, text_count(team.size).text, member,
+        member, team.busiest->member, text_duration(most_ns).text, text_duration((uint64_t)team.mean_ns).text,
+        text_duration(team.least_ns).text);
+}
+
+static void judge_teams(const struct evidence *evidence, struct finding *finding, const struct load *loads,
+                        size_t count, bool of_ranks)
+{
+    for (size_t first = 0, next = 0; first < count; first = next) {
+        while (next < count && (of_ranks ? compare_runs : compare_processes)(&loads[first], &loads[next]) == 0)
+            next++;
+        judge_team(evidence, finding, team_of(loads + first, next - first), of_ranks);
+    }
+}
+
+/* The children of a rank inherit its number, so a rank may be several processes. */
+static size_t join_by_rank(const struct evidence *evidence, struct load *loads, size_t count)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        const json_t *rank = json_object_get(json_array_get(evidence->processes, loads[i].process), "rank");
+        if (values_is_count(rank)) {
+            loads[kept] = loads[i];
+            loads[kept++].member = json_integer_value(rank);
+        }
+    }
+    return sort_and_join(loads, kept, compare_ranks);
+}
+
+void rule_imbalance(const struct evidence *evidence, struct finding *finding)
+{
+    struct load *loads = memory_alloc((evidence->profile->nodes.count + 1) * sizeof *loads);
+    if (!loads)
+        return;
+    size_t count = collect_loads(evidence, loads);
+    judge_teams(evidence, finding, loads, count, false);
+    judge_teams(evidence, finding, loads, join_by_rank(evidence, loads, count), true);
+    memory_free(loads);
+}

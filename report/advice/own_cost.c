@@ -1,0 +1,36 @@
+/* Functions so short that the profile is largely one of libprof. */
+#include "report/advice/rules.h"
+#include "report/views/sections.h"
+
+enum { LEAST_WALL_PERCENT = 10, SHORT_NS = 10000 };
+
+/* A long function is distorted by its short callees, and is not the one to leave out. */
+static bool is_too_short(const struct profile_row *row)
+{
+    return row->calls && row->self_ns / row->calls < SHORT_NS && profile_row_is_distorted(row);
+}
+
+void rule_own_cost(const struct evidence *evidence, struct finding *finding)
+{
+    const struct profile_row *commonest = NULL;
+    uint64_t cost_ns = 0;
+    for (size_t index = 0; index < evidence->profile->rows.count; index++) {
+        const struct profile_row *row = &evidence->profile->rows.items[index];
+        cost_ns += row->overhead_ns;
+        if (is_too_short(row) && !evidence_is_gathered(row) && (!commonest || row->calls > commonest->calls))
+            commonest = row;
+    }
+    if (!commonest || percent_of((double)cost_ns, evidence->wall_ns) < LEAST_WALL_PERCENT ||
+        json_object_get(json_object_get(evidence->profile->summary, SECTIONS_UNKNOWN_KEY), "overhead_ns") ||
+        !finding_takes(finding, (double)cost_ns, evidence->wall_ns))
+        return;
+    finding_say(finding,
+                commonest->key.kind == KIND_FUNCTION
+                    ? "Leave short functions out, with !NAME in LIBPROF_FUNCTIONS. Their counts are right, but their "
+                      "times and their callers' are too high."
+                    : "Mark larger pieces of work. The counts are right, but the times of these and their callers are "
+                      "too high.",
+                "About %s is libprof's own cost, which distorts short rows such as %s: %s calls, of %s each.",
+                text_duration(cost_ns).text, evidence_name(commonest).text, text_count(commonest->calls).text,
+                text_duration(commonest->self_ns / commonest->calls).text);
+}
