@@ -81,6 +81,15 @@ def test_first_screen_says_where_the_time_went_and_what_is_missing(show):
     assert page.locator("nav a").all_text_contents() == ["Summary", "Flame graph", "Functions", "Run"]
 
 
+def test_advice_of_the_table_is_on_the_first_screen(show):
+    report = report_of([process_of("a")], {(0, 1, ("<b>serve",)): (100, 600 * MS)})
+    report.row("<b>serve").update(histogram=[[MS, 95], [101 * MS, 5]], min_ns=MS, max_ns=101 * MS)
+    (advice,) = show(report).locator(".advice li").all()
+    finding, remedy = advice.inner_text().split("\n\n")
+    printed = " ".join(view(report).out.split())
+    assert "<b>serve" in finding and finding in printed and remedy in printed and is_on_first_screen(advice)
+
+
 def test_table_sorts_and_searches_by_keyboard(show):
     page = show(known_report())
     numbers = {"Self": "65.0 ms", "Share": "65.0%", "Calls": "9", "GPU": "100 ms", "PAGE-FAULTS": "9"}

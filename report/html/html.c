@@ -1,4 +1,5 @@
 /* The page: the built page.html, with the profile as one JSON value in place of a marker. model.js reads that value. */
+#include "report/advice/advice.h"
 #include "report/format_json.h"
 #include "report/json_values.h"
 #include "report/views/formats.h"
@@ -118,7 +119,7 @@ int format_html(const struct profile *profile, const struct terminal *terminal)
     int error = write_report(stream, profile);
     if (error)
         return error;
-    write_member(stream, "advice", json_array());
+    write_member(stream, "advice", advice_for(profile));
     write_member(stream, "sections", sections_to_json(profile));
     write_member(stream, "sourceLines", source_lines(profile));
     write_nodes(stream, profile);
