@@ -12,6 +12,7 @@
 
 #include <ftw.h>
 #include <getopt.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -58,7 +59,7 @@ static void become_probe(const struct check *check, const char *folder, int out)
     setenv(settings_table[SETTING_CAPTURE_DIR].variable, folder, 1);
     setenv(RUN_FOLDER_VARIABLE, folder, 1);
     dup2(out, STDOUT_FILENO);
-    alarm(PATIENCE_SECONDS);
+
     if (program_preload_libprof() && (strcmp(check->name, "cuda-events") != 0 || program_preload_event_timer()))
         execl("/proc/self/exe", "libprof", "doctor", uses_gpu(check) ? "--probe=gpu" : "--probe=cpu", NULL);
     printf("its library cannot be loaded");
@@ -78,11 +79,15 @@ static void run_probe(const struct check *check, const char *folder, char reason
     if (child == 0)
         become_probe(check, folder, ends[1]);
     close(ends[1]);
-    long length = sys_read_all(ends[0], reason, REASON_SIZE - 1);
+    /* The probe cannot time itself out: the library blocks signals while it waits for CUPTI. */
+    bool has_hung = poll(&(struct pollfd){.fd = ends[0]}, 1, PATIENCE_SECONDS * 1000) == 0;
+    if (has_hung)
+        kill(child, SIGKILL);
+    long length = has_hung ? 0 : sys_read_all(ends[0], reason, REASON_SIZE - 1);
     reason[length > 0 ? length : 0] = '\0';
     close(ends[0]);
     waitpid(child, &status, 0);
-    if (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM)
+    if (has_hung)
         snprintf(reason, REASON_SIZE, "the check hung for a minute. Leave this collector out of LIBPROF_COLLECTORS");
     else if (WIFSIGNALED(status))
         snprintf(reason, REASON_SIZE, "the check died (%s). Leave this collector out of LIBPROF_COLLECTORS",

@@ -3,6 +3,8 @@
 import os
 import shutil
 import signal
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -72,7 +74,14 @@ kernel 3 0 0 0 7 k; kernel 3 500 400 0 7 k; kernel 3 500 0 0 7 k; kernel 77 100 
     assert len(report["warnings"]) == 5
 
 
-@pytest.mark.parametrize("trigger", ["call cuDevicePrimaryCtxReset_v2 2 0", f"sleep 1100; {ONE_KERNEL}"])
+@pytest.mark.parametrize(
+    "trigger",
+    [
+        "sleep 1; call cuDevicePrimaryCtxReset_v2 2 0",
+        f"sleep 1100; launch cuLaunchKernel unfinished {10**11}",
+        "sleep 1100; call cuStreamSynchronize 2 0",
+    ],
+)
 def test_records_are_collected_before_a_reset_and_each_second(trigger, replay):
     report = replay(f"init; launch cuLaunchKernel early 10; {trigger}; kill", status=-signal.SIGKILL).report
     assert report.calls["early"] == 1 and "latest kernels and copies are missing" in report.warnings
@@ -89,7 +98,8 @@ def test_child_forked_before_cuda_starts_has_its_own(replay):
 
 @pytest.mark.parametrize(("version", "loss"), [(24, "discarded_buffers"), (130001, "dropped_records")])
 def test_buffers_are_capped_without_crashing_an_old_cupti(version, loss, replay):
-    report = replay(f"init; repeat 300; thread; {ONE_KERNEL}; end; end", env={"STANDIN_VERSION": version}).report
+    unfinished = f"launch cuLaunchKernel k {10**12}"
+    report = replay(f"init; repeat 300; thread; {unfinished}; end; end", env={"STANDIN_VERSION": version}).report
     assert report.calls["k"] == 256
     assert report.counts()[loss] == report.counts()["launches_without_records"] == 44
 
@@ -195,13 +205,44 @@ def test_exit_and_flushes_while_threads_launch_neither_hang_nor_crash(collectors
         assert 0 < counts["launches"] <= counts["records"] + counts.get("launches_without_records", 0)
 
 
-def test_cupti_is_never_unloaded_and_the_programs_own_copy_wins(replay, tmp_path):
-    shutil.copy(BUILD / "tests/libcupti.so.13", tmp_path / "libcupti.so.12")
-    decoy = {"CUDA_HOME": tmp_path, "LD_DEBUG": "files"}
-    (tmp_path / "lib64").symlink_to(tmp_path)
-    done = replay(f"init; {ONE_KERNEL}", env=decoy)
-    assert done.report.collector("cuda")["details"]["cupti"] == str(BUILD / "tests/libcupti.so.13")
-    assert "libcupti.so.13" in done.err and "libcupti.so.12" not in done.err and "destroying link map" not in done.err
+@pytest.fixture
+def importer(tmp_path):
+    """A Python in miniature, with libcupti in its packages and another on the loader's path."""
+    packages = tmp_path / "venv/lib/python3.11/site-packages"
+    wheel, toolkit, private = packages / "nvidia/cu13/lib", tmp_path / "toolkit", tmp_path / "private"
+    for folder in (wheel, toolkit, private):
+        folder.mkdir(parents=True)
+        shutil.copy(BUILD / "tests/libcupti.so.13", folder)
+    compile_with("gcc", packages / "cupy.so", "-shared", "-x", "c", "/dev/null")
+    (private / "libcupti.so.13").rename(private / "libcupti-1f2e.so.13")
+    assert run(["sed", "-i", "s/libcupti.so.13/libcupti-so.13/", private / "libcupti-1f2e.so.13"]).status == 0
+    return SimpleNamespace(packages=packages, wheel=wheel, toolkit=toolkit, private=private)
+
+
+def cupti_of(done):
+    return Path(done.report.collector("cuda")["details"]["cupti"]).parent
+
+
+def test_programs_own_cupti_wins_whether_it_is_loaded_yet_or_not(importer, program, profile):
+    command, toolkit = program("importer.c"), {"LD_LIBRARY_PATH": importer.toolkit}
+    held = profile([command, importer.private / "libcupti-1f2e.so.13", "init"], env=toolkit)
+    expected = profile([command, importer.packages / "cupy.so", "init"], env=toolkit)
+    active = profile([command, "init"], env=toolkit | {"VIRTUAL_ENV": importer.packages.parents[2]})
+    assert [cupti_of(done) for done in (held, expected, active)] == [importer.private, importer.wheel, importer.wheel]
+    assert cupti_of(profile([command, "init"], env=toolkit)) == importer.toolkit
+
+
+@pytest.mark.parametrize("fault", [{}, {"STANDIN_FAIL": "cuptiActivityEnable:999"}, {"STANDIN_VERSION": "18"}])
+def test_cupti_is_never_unloaded(fault, importer, program, profile):
+    done = profile(
+        [program("importer.c"), "init"], env={"LD_LIBRARY_PATH": importer.toolkit, "LD_DEBUG": "files"} | fault
+    )
+    assert "libcupti.so.13" in done.out and "destroying link map" not in done.err
+
+
+def test_profiler_that_takes_over_the_buffers_may_free_ours(replay):
+    report = replay(f"init; {ONE_KERNEL}; sleep 1; takeover; {ONE_KERNEL}").report
+    assert report.counts()["launches_without_records"] == 2 and "own profiler" in report.warnings
 
 
 def test_cupti_is_not_loaded_or_flushed_by_a_program_that_does_not_use_cuda(profile, replay):

@@ -109,3 +109,15 @@ def test_real_host_api_refuses_wrong_names_and_counts_passes(measure):
     details = report.collector("gpu-counters")["details"]
     assert "no such metric" in details["no__such.sum"] and "needs a suffix" in details["dram__bytes_write"]
     assert int(details["passes"]) > 1 and "passes" in report.warnings
+
+
+def test_no_thread_starts_the_profiler_while_another_launches_a_graph(measure):
+    other = f"background; sleep 20; {ONE_KERNEL}; end"
+    report = measure(f"init; {ONE_KERNEL}; {other}; launch cuGraphLaunch g 10 200000000; sleep 300").report
+    assert (report.row("g")["total_ns"], report.row("g")["counters"]) == (10, {})
+    assert report.row("k")["counters"][READ] == 2000 * report.row("k")["completed"] > 0
+
+
+def test_busy_time_from_before_the_first_kernel_is_not_left_standing(measure):
+    copy = "call cuMemcpyHtoD_v2 1 0; copy 1 10 20 0 7 1; call cuCtxDestroy 2 0"
+    assert "busy_ns" not in str(measure(f"init; {copy}; {ONE_KERNEL}").report["processes"])

@@ -228,3 +228,8 @@ def test_failed_and_captured_allocations_take_no_memory(replay):
 def test_forked_child_does_not_repeat_its_parents_figures(replay):
     report = replay(f"init; {ONE_KERNEL}; call cuCtxDestroy 1 0; fork; push child; pop; end").report
     assert sorted(len(process.get("devices", [])) for process in report["processes"]) == [0, 1]
+
+
+def test_failed_free_frees_nothing(replay):
+    recording = "init; call cuMemAlloc_v2 1 0 16 100; call cuMemFree_v2 2 900 16; call cuMemAlloc_v2 3 0 32 100"
+    assert devices(replay(recording).report) == {"cuda0": {"peak_bytes": 200}}

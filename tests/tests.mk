@@ -53,7 +53,7 @@ $(BUILD)/tests/replay: tests/cuda/replay.c tests/cuda/replay_gpu.c $(BUILD)/test
 	@$(CC) $(LANGUAGE) $(WARNINGS) -O2 -g -o $@ $^ -Wl,-rpath,'$$ORIGIN' -pthread
 
 $(BUILD)/tests/recorder.so $(BUILD)/tests/idle_tool.so: $(BUILD)/tests/%.so: \
-    $(call objects,tests/cuda/%.c collectors/cuda/cupti_library.c)
+    $(call objects,tests/cuda/%.c collectors/cuda/cupti_library.c collectors/cuda/cupti_search.c)
 	@mkdir -p $(@D)
 	@$(CC) -shared -o $@ $^ -ldl -pthread
 

@@ -1,9 +1,10 @@
 #include "collectors/cuda/absence.h"
 
-#include "collectors/cuda/cupti_library.h"
+#include "collectors/cuda/cupti_search.h"
 
 #include <elf.h>
 #include <fcntl.h>
+#include <stdbool.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -27,10 +28,10 @@ static bool executable_has_kernels(void)
 
 const char *absence_reason(void)
 {
-    if (cupti_library_find_loaded("libcuda.so"))
+    if (cupti_search_loaded("libcuda.so"))
         return "the CUDA driver was loaded but never started libprof: the program made no CUDA call, the driver is a "
                "stub, or CUDA_INJECTION64_PATH was changed";
-    if (cupti_library_find_loaded("libcudart") || executable_has_kernels())
+    if (cupti_search_loaded("libcudart") || executable_has_kernels())
         return "no CUDA driver (libcuda.so.1) was loaded: this machine has none, or the program made no CUDA call";
     return NULL;
 }

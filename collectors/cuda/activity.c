@@ -4,6 +4,7 @@
 #include "collectors/cuda/cupti_library.h"
 #include "collectors/cuda/records.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -30,8 +31,10 @@ static void lend(void *context)
     for (struct buffer *buffer = buffers; buffer < buffers + MAX_BUFFERS; buffer++) {
         if (__atomic_exchange_n(&buffer->is_lent, true, __ATOMIC_ACQUIRE))
             continue;
+        /* From the program's heap: a profiler of its own that takes over CUPTI's callbacks gets these, and frees them.
+         */
         if (!buffer->data)
-            buffer->data = cuda_services->allocate(BUFFER_SIZE);
+            buffer->data = calloc(1, BUFFER_SIZE);
         if (buffer->data)
             *(struct loan *)context = (struct loan){buffer->data, BUFFER_SIZE};
         else

@@ -9,6 +9,7 @@
 #include "collectors/left_out.h"
 #include "collectors/timer.h"
 
+#include <cupti_driver_cbid.h>
 #include <fnmatch.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -81,7 +82,9 @@ struct call {
 };
 
 static CUpti_SubscriberHandle subscriber;
-static uint64_t next_flush_ns, next_look_ticks;
+static struct schedule {
+    uint64_t next_flush_ns, next_look_ticks;
+} before_launches, after_waits;
 static unsigned open_captures;
 static __thread bool made_graph_node, is_in_own_work, is_left_out;
 
@@ -114,16 +117,20 @@ static void flush(struct call *unused)
     cuda_flush();
 }
 
-/* Keeps the capture close to the truth, in case the process is killed. */
-static void flush_if_due(uint64_t now_ticks)
+/* Keeps the capture close to the truth, in case the process is killed. CUPTI withholds a buffer that has unfinished
+ * work, so the best moments are just after a wait and just before a launch; each has its own schedule. */
+static bool flush_if_due(struct schedule *schedule, uint64_t now_ticks)
 {
-    if (now_ticks < __atomic_load_n(&next_look_ticks, __ATOMIC_RELAXED))
-        return;
-    __atomic_store_n(&next_look_ticks, now_ticks + TICKS_BETWEEN_LOOKS, __ATOMIC_RELAXED);
-    uint64_t due = __atomic_load_n(&next_flush_ns, __ATOMIC_RELAXED), now_ns = timer_monotonic_ns();
-    if (now_ns >= due && __atomic_compare_exchange_n(&next_flush_ns, &due, now_ns + FLUSH_PERIOD_NS, false,
-                                                     __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+    if (now_ticks < __atomic_load_n(&schedule->next_look_ticks, __ATOMIC_RELAXED) ||
+        __atomic_load_n(&open_captures, __ATOMIC_RELAXED))
+        return false;
+    __atomic_store_n(&schedule->next_look_ticks, now_ticks + TICKS_BETWEEN_LOOKS, __ATOMIC_RELAXED);
+    uint64_t due = __atomic_load_n(&schedule->next_flush_ns, __ATOMIC_RELAXED), now_ns = timer_monotonic_ns();
+    bool is_due = now_ns >= due && __atomic_compare_exchange_n(&schedule->next_flush_ns, &due, now_ns + FLUSH_PERIOD_NS,
+                                                               false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+    if (is_due)
         isolate(flush, NULL);
+    return is_due;
 }
 
 static void prepare_counters(struct call *call)
@@ -133,8 +140,10 @@ static void prepare_counters(struct call *call)
         call->has_counters = gpu_counters_begin_launch(call->data, call->position, &open_captures);
     else if (role == TEARDOWN)
         gpu_counters_release();
+    else if (role == OTHER_LAUNCH)
+        gpu_counters_begin_other_launch();
     else
-        gpu_counters_pause(role == OTHER_LAUNCH);
+        gpu_counters_pause();
 }
 
 static void end_counters(struct call *call)
@@ -176,7 +185,10 @@ static void on_entry(CUpti_CallbackId id, const CUpti_CallbackData *data)
         isolate(track_memory, &call);
     if (role < KERNEL_LAUNCH)
         return;
-    uint64_t now = *data->correlationData = timer_ticks();
+    uint64_t now = timer_ticks();
+    if (role <= OTHER_LAUNCH && !gpu_counters_are_wanted && flush_if_due(&before_launches, now))
+        now = timer_ticks();
+    *data->correlationData = now;
     unsigned flags =
         (role <= OTHER_LAUNCH ? CORRELATION_AWAITS_RECORD : 0) | (call.has_counters ? CORRELATION_HAS_COUNTERS : 0);
     if (role <= TRANSFER)
@@ -210,13 +222,14 @@ static void on_return(CUpti_CallbackId id, const CUpti_CallbackData *data)
     cuda_services->close_frame(role <= TRANSFER && has_run ? data->correlationId : 0);
     if (role <= OTHER_LAUNCH)
         cuda_count(has_run ? CUDA_LAUNCHES : call.result ? CUDA_FAILED_LAUNCHES : CUDA_CAPTURED_LAUNCHES, 1);
-    if (role == KERNEL_LAUNCH && gpu_counters_are_wanted)
+    if (role <= OTHER_LAUNCH && gpu_counters_are_wanted)
         isolate(end_counters, &call);
     if (!has_run && !is_left_out)
         isolate(note_outcome, &call);
     if (has_run && role == ALLOCATION)
         isolate(track_memory, &call);
-    flush_if_due(call.end_ticks);
+    if (role >= TRANSFER || gpu_counters_are_wanted)
+        flush_if_due(&after_waits, call.end_ticks);
 }
 
 static void give_up(void *message)
@@ -286,7 +299,7 @@ const char *api_calls_subscribe(void)
     const char *failure = cupti_library_check("cuptiSubscribe", cupti.Subscribe(&subscriber, on_callback, NULL));
     if (failure)
         return failure;
-    next_flush_ns = timer_monotonic_ns() + FLUSH_PERIOD_NS;
+    before_launches.next_flush_ns = after_waits.next_flush_ns = timer_monotonic_ns() + FLUSH_PERIOD_NS;
     failure = cupti_library_check("cuptiEnableDomain", cupti.EnableDomain(1, subscriber, CUPTI_CB_DOMAIN_STATE));
     failure = failure ?: enable(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED);
     failure = failure ?: enable(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
@@ -296,6 +309,8 @@ const char *api_calls_subscribe(void)
         if (cupti.GetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, id, &name) == CUPTI_SUCCESS && name)
             failure = enable_call(id, name, with_records);
     }
+    if (!failure && calls[CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel].role == IGNORED)
+        failure = "cuptiGetCallbackName does not know cuLaunchKernel; name another CUPTI in LIBPROF_CUPTI_LIBRARY";
     if (failure)
         api_calls_unsubscribe();
     return failure;

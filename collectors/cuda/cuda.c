@@ -103,7 +103,7 @@ void cuda_give_up(const char *message)
 static void flush_records(uint32_t flags)
 {
     activity_flush(flags);
-    records_publish();
+    records_publish(flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     gpu_memory_publish();
 }
 

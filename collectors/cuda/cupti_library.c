@@ -1,74 +1,17 @@
 #include "collectors/cuda/cupti_library.h"
 
+#include "collectors/cuda/cupti_search.h"
+
 #include <dlfcn.h>
 #include <limits.h>
 #include <link.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 enum { OLDEST_VERSION = 24 }; /* CUDA 12.6, the first whose record layouts were checked */
 
 struct cupti_library cupti;
 
 static char reason[PATH_MAX + 512];
-
-struct search {
-    const char *prefix;
-    const char *path;
-};
-
-static int match_loaded(struct dl_phdr_info *info, size_t size, void *context)
-{
-    (void)size;
-    struct search *search = context;
-    if (strncmp(basename(info->dlpi_name), search->prefix, strlen(search->prefix)) == 0)
-        search->path = info->dlpi_name;
-    return search->path != NULL;
-}
-
-const char *cupti_library_find_loaded(const char *prefix)
-{
-    struct search search = {prefix, NULL};
-    dl_iterate_phdr(match_loaded, &search);
-    return search.path;
-}
-
-static void *open_library(const char *path)
-{
-    return dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-}
-
-/* CUPTI 13 refuses an older driver, which a program built with CUDA 12 may be running on. */
-static void *open_in(const char *folder, int folder_length, const char *subfolder, bool prefers_12)
-{
-    void *library = NULL;
-    for (int attempt = 0; attempt < 2 && !library; attempt++) {
-        char path[PATH_MAX];
-        snprintf(path, sizeof path, "%.*s%slibcupti.so.%d", folder_length, folder, subfolder,
-                 prefers_12 == !attempt ? 12 : 13);
-        library = open_library(path);
-    }
-    return library;
-}
-
-static void *search_library(void)
-{
-    static const char *const beside_runtime[] = {"", "../../cuda_cupti/lib/", "../extras/CUPTI/lib64/"};
-    static const char *const in_toolkit[] = {"/lib64/", "/lib/", "/extras/CUPTI/lib64/"};
-    const char *loaded = cupti_library_find_loaded("libcupti"), *runtime = cupti_library_find_loaded("libcudart");
-    const char *toolkits[] = {getenv("CUDA_HOME"), "/usr/local/cuda"};
-    bool prefers_12 = runtime && strstr(basename(runtime), ".so.12");
-
-    void *library = loaded ? open_library(loaded) : NULL;
-    for (size_t i = 0; runtime && !library && i < 3; i++)
-        library = open_in(runtime, (int)(basename(runtime) - runtime), beside_runtime[i], prefers_12);
-    if (!library)
-        library = open_in("", 0, "", prefers_12);
-    for (size_t i = 0; !library && i < 6; i++)
-        library = toolkits[i / 3] ? open_in(toolkits[i / 3], PATH_MAX, in_toolkit[i % 3], prefers_12) : NULL;
-    return library;
-}
 
 static void *resolve(void *library, const char *name, const char **missing)
 {
@@ -80,10 +23,10 @@ static void *resolve(void *library, const char *name, const char **missing)
 
 const char *cupti_library_load(const char *chosen)
 {
-    void *library = chosen ? open_library(chosen) : search_library();
+    void *library = cupti_search_open(chosen);
     if (!library && !chosen)
-        return "libcupti was not found. Install it (pip install nvidia-cuda-cupti), or name it in "
-               "LIBPROF_CUPTI_LIBRARY";
+        return "libcupti was not found. Install the CUDA toolkit's, or in the active Python environment (pip install "
+               "nvidia-cuda-cupti), or name it in LIBPROF_CUPTI_LIBRARY";
     if (!library) {
         snprintf(reason, sizeof reason, "LIBPROF_CUPTI_LIBRARY cannot be loaded: %s", dlerror());
         return reason;

@@ -1,4 +1,4 @@
-/* Finds and loads libcupti. It is never linked: a copy loaded before the program's own breaks `import torch`. */
+/* Loads libcupti. It is never linked: a copy loaded before the program's own breaks `import torch`. */
 #ifndef LIBPROF_CUPTI_LIBRARY_H
 #define LIBPROF_CUPTI_LIBRARY_H
 
@@ -44,8 +44,5 @@ const char *cupti_library_load(const char *chosen);
 
 /* Returns NULL for success, and otherwise words the failure of `call`. */
 const char *cupti_library_check(const char *call, CUptiResult result);
-
-/* The path of a loaded library whose file name begins with `prefix`, or NULL. */
-const char *cupti_library_find_loaded(const char *prefix);
 
 #endif

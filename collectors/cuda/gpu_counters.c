@@ -78,11 +78,11 @@ static void harvest(struct measured_context *context)
         fail(failure);
 }
 
-static void stop_all(bool releases)
+static void stop_all(void)
 {
     for (struct measured_context *context = contexts; context < contexts + MAX_CONTEXTS; context++) {
         harvest(context);
-        if (releases && context->profiler.context && cuda_is_running())
+        if (context->profiler.context && cuda_is_running())
             range_profiler_close(&context->profiler);
     }
 }
@@ -104,20 +104,33 @@ static const char *start_in(CUcontext wanted, struct measured_context **found)
     return failure || has_failed || context->profiler.is_running ? failure : range_profiler_start(&context->profiler);
 }
 
-bool gpu_counters_begin_launch(const CUpti_CallbackData *call, libprof_position cause, const unsigned *open_captures)
+static bool take_turn(void)
 {
-    if (has_turn || __atomic_load_n(&has_failed, __ATOMIC_RELAXED))
+    if (has_turn)
         return false;
     pthread_mutex_lock(&turn);
     has_turn = true;
     launching = NULL;
+    return true;
+}
+
+void gpu_counters_begin_other_launch(void)
+{
+    if (take_turn())
+        stop_all();
+}
+
+bool gpu_counters_begin_launch(const CUpti_CallbackData *call, libprof_position cause, const unsigned *open_captures)
+{
+    if (__atomic_load_n(&has_failed, __ATOMIC_RELAXED) || !take_turn())
+        return false;
     if (has_failed || !call->context || !cuda_is_running() || __atomic_load_n(open_captures, __ATOMIC_SEQ_CST))
         return false;
     struct measured_context *context = NULL;
     const char *failure = start_in(call->context, &context);
     if (failure || has_failed) {
         fail(failure);
-        stop_all(true);
+        stop_all();
         return false;
     }
     if (!has_started)
@@ -143,15 +156,12 @@ void gpu_counters_end_launch(bool has_run)
     pthread_mutex_unlock(&turn);
 }
 
-void gpu_counters_pause(bool for_launch)
+void gpu_counters_pause(void)
 {
-    if (has_turn)
-        return;
-    pthread_mutex_lock(&turn);
-    stop_all(has_failed);
-    if (!has_failed)
-        count_unmeasured(for_launch);
-    pthread_mutex_unlock(&turn);
+    if (take_turn()) {
+        stop_all();
+        gpu_counters_end_launch(false);
+    }
 }
 
 /* Another thread may be in a launch that never returns. */
@@ -162,7 +172,7 @@ void gpu_counters_release(void)
         cuda_services->warn("the latest GPU counters are missing: a launch was still under way");
         return;
     }
-    stop_all(true);
+    stop_all();
     pthread_mutex_unlock(&turn);
 }
 

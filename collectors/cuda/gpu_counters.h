@@ -16,13 +16,14 @@ extern bool gpu_counters_are_wanted;
  * Nothing is while a stream is being captured, because reading the counters synchronises, which would end the capture.
  */
 bool gpu_counters_begin_launch(const CUpti_CallbackData *call, libprof_position cause, const unsigned *open_captures);
+/* For a graph, which must not meet the range profiler: under CUPTI 13.0 it is reported not to run at all. */
+void gpu_counters_begin_other_launch(void);
 void gpu_counters_end_launch(bool has_run);
 
-/* Reads what has been measured, and stops until the next launch of one kernel. `for_launch` counts one as unmeasured.
- */
-void gpu_counters_pause(bool for_launch);
+/* Reads what has been measured, and lets go of each context until the next launch of one kernel. */
+void gpu_counters_pause(void);
 
-/* The same, and lets go of each context: one is about to end, or the process is. */
+/* The same when a context is about to end, or the process is; it waits for other threads only briefly. */
 void gpu_counters_release(void);
 
 #endif

@@ -21,6 +21,7 @@ struct block {
 struct reference {
     struct reference *next;
     enum key_type type;
+    bool is_being_freed;
     uint64_t key, mapped_bytes;
     CUcontext context; /* NULL if it outlasts contexts */
     struct block *block;
@@ -95,16 +96,27 @@ static void share_block(const struct reference *known, struct reference further)
 
 #define CALL(name) CUPTI_DRIVER_TRACE_CBID_##name
 
-/* Before the call, because another thread can be given the same address before it returns. */
+static struct reference **freed_by(CUpti_CallbackId id, const void *parameters)
+{
+    if (id == CALL(cuMemFree_v2) || id == CALL(cuMemFreeAsync) || id == CALL(cuMemFreeAsync_ptsz))
+        return find(POINTER, ((const cuMemFree_v2_params *)parameters)->dptr);
+    return NULL;
+}
+
+/* Another thread can be given the same address before the call returns, so it is marked on entry. */
+static void note_free(CUpti_CallbackId id, const void *parameters, bool is_entry)
+{
+    struct reference **link = freed_by(id, parameters);
+    if (link && *link && is_entry)
+        (*link)->is_being_freed = true;
+    else if (link && *link && (*link)->is_being_freed)
+        drop_reference(link);
+}
+
 static void note_release(CUpti_CallbackId id, const void *parameters)
 {
     const cuMemUnmap_params *unmap = parameters;
     switch (id) {
-    case CALL(cuMemFree_v2):
-    case CALL(cuMemFreeAsync):
-    case CALL(cuMemFreeAsync_ptsz):
-        drop_reference(find(POINTER, ((const cuMemFree_v2_params *)parameters)->dptr));
-        break;
     case CALL(cuMemRelease):
         drop_reference(find(HANDLE, ((const cuMemRelease_params *)parameters)->handle));
         break;
@@ -171,10 +183,11 @@ void gpu_memory_track(CUpti_CallbackId id, const CUpti_CallbackData *call)
     if (!is_entry && call->context && cuda_is_running() && cupti.GetDeviceId(call->context, &device) != CUPTI_SUCCESS)
         device = CUDA_MAX_DEVICES;
     pthread_mutex_lock(&lock);
-    if (is_entry)
+    note_free(id, call->functionParams, is_entry);
+    if (!is_entry) {
         note_release(id, call->functionParams);
-    else
         note_allocation(id, call->functionParams, call->context, device);
+    }
     pthread_mutex_unlock(&lock);
 }
 

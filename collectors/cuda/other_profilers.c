@@ -1,7 +1,7 @@
 #include "collectors/cuda/other_profilers.h"
 
 #include "collectors/cuda/cuda.h"
-#include "collectors/cuda/cupti_library.h"
+#include "collectors/cuda/cupti_search.h"
 
 static const struct {
     const char *library, *name;
@@ -15,7 +15,7 @@ static const struct {
 void other_profilers_warn(void)
 {
     for (size_t i = 0; i < sizeof profilers / sizeof profilers[0]; i++) {
-        if (cupti_library_find_loaded(profilers[i].library))
+        if (cupti_search_loaded(profilers[i].library))
             cuda_services->warn("%s cannot trace the GPU while libprof holds CUPTI. If the program uses it, set "
                                 "LIBPROF_COLLECTORS=-cuda",
                                 profilers[i].name);

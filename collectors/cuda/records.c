@@ -5,6 +5,7 @@
 #include "collectors/cuda/correlation.h"
 #include "collectors/cuda/cuda.h"
 #include "collectors/cuda/cupti_library.h"
+#include "collectors/cuda/gpu_counters.h"
 #include "collectors/cuda/gpu_peaks.h"
 #include "collectors/cuda/work_sites.h"
 #include "collectors/left_out.h"
@@ -148,11 +149,11 @@ bool records_read(uint8_t *buffer, size_t size)
     return result == CUPTI_ERROR_MAX_LIMIT_REACHED;
 }
 
-void records_publish(void)
+void records_publish(bool is_final)
 {
     pthread_mutex_lock(&lock);
     /* Such kernels have no place in time, and the gaps between them are the range profiler's doing. */
-    if (!has_counted_kernels)
+    if (!has_counted_kernels && (is_final || !gpu_counters_are_wanted))
         busy_time_publish();
     pthread_mutex_unlock(&lock);
 }

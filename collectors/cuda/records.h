@@ -13,7 +13,7 @@ const char *records_init(void);
 bool records_read(uint8_t *buffer, size_t size);
 
 /* Brings each device's figures in the report up to date. */
-void records_publish(void);
+void records_publish(bool is_final);
 
 /* How many launches have had at least one record. */
 uint64_t records_launches_seen(void);

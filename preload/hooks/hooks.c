@@ -44,7 +44,8 @@ static int add_loaded(struct dl_phdr_info *info, size_t size, void *list)
                             info->dlpi_addr, info->dlpi_phdr, info->dlpi_phnum};
     loads_seen = info->dlpi_adds;
     bool is_vdso = holds(&object, (const void *)getauxval(AT_SYSINFO_EHDR));
-    if (is_vdso || holds(&object, &known_objects) || strcmp(object.name, ZYDIS_SONAME) == 0)
+    if (is_vdso || holds(&object, &known_objects) || strcmp(object.name, ZYDIS_SONAME) == 0 ||
+        strcmp(object.name, "libprof-events.so") == 0)
         return 0;
     struct object *place = ARRAY_APPEND((object_list *)list);
     if (place)

@@ -55,6 +55,7 @@ bool pattern_parse(struct pattern *pattern, const char *item)
     pattern->object_glob = *at ? list_trimmed(at + 1, strlen(at + 1)) : NULL;
     if (glob) {
         pattern->needle = needle_of(glob);
+        pattern->last_needle = needle_of(strchr(glob, '[') ? "" : strrchr(glob, ')') ?: "");
         list_expand_alternatives(&pattern->globs, glob);
     }
     if (pattern->object_glob)
@@ -73,6 +74,7 @@ void pattern_free(struct pattern *pattern)
     memory_free(pattern->glob);
     memory_free(pattern->object_glob);
     memory_free(pattern->needle);
+    memory_free(pattern->last_needle);
 }
 
 bool pattern_covers_object(const struct pattern *pattern, const char *name, const char *path)
@@ -187,7 +189,7 @@ static bool matches_symbol(const char *glob, struct symbol_names *names)
 
 bool pattern_matches(const struct pattern *pattern, struct symbol_names *names)
 {
-    if (!strstr(names->raw, pattern->needle))
+    if (!strstr(names->raw, pattern->needle) || !strstr(names->raw, pattern->last_needle))
         return false;
     for (size_t i = 0; i < pattern->globs.count; i++) {
         if (strstr(names->raw, pattern->needles.items[i]) && matches_symbol(pattern->globs.items[i], names))

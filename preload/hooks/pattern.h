@@ -14,6 +14,7 @@ struct pattern {
     string_list object_globs;
     char *object_glob; /* NULL for every object */
     char *needle;      /* letters that the raw name of any match contains */
+    char *last_needle; /* the same, from after its last choice */
     bool excludes;
 };
 

@@ -14,6 +14,7 @@
  *   reuse NAME                                       overwrites the name of kernels that give none
  *   device NUMBER, destroy                           chooses the thread's context; ends it
  *   subscribe RESULT                                 the program's own profiler, and what it must be told
+ *   takeover                                         one that takes the buffers without subscribing
  *   drop COUNT, fatal MESSAGE, foreign, stray */
 #ifndef REPLAY_H
 #define REPLAY_H

@@ -122,6 +122,18 @@ static void ignore_callback(void *data, CUpti_CallbackDomain domain, CUpti_Callb
     (void)data, (void)domain, (void)id, (void)details;
 }
 
+static void lend_buffer(uint8_t **data, size_t *size, size_t *max_records)
+{
+    *data = calloc(1, *size = 1 << 20);
+    *max_records = 0;
+}
+
+static void free_buffer(CUcontext context, uint32_t stream, uint8_t *data, size_t size, size_t valid_size)
+{
+    (void)context, (void)stream, (void)size, (void)valid_size;
+    free(data);
+}
+
 void replay_gpu_line(const struct line *line)
 {
     CUpti_SubscriberHandle subscriber;
@@ -140,6 +152,8 @@ void replay_gpu_line(const struct line *line)
     else if (is(line, "subscribe"))
         standin_require(cuptiSubscribe(&subscriber, ignore_callback, NULL) == line->numbers[1],
                         "cuptiSubscribe gave another result");
+    else if (is(line, "takeover"))
+        cuptiActivityRegisterCallbacks(lend_buffer, free_buffer);
     else if (is(line, "drop"))
         standin_drop_records(line->numbers[1]);
     else if (is(line, "fatal"))

@@ -36,8 +36,8 @@ void standin_destroy_context(void);
 uint64_t standin_now(void);
 void standin_set_clock(uint64_t now);
 
-/* Adds a record to the calling thread's buffer, if its kind is enabled. A kernel's name is shared, not copied. One that
- * ends at zero is still running, and holds its buffer back until a forced flush. */
+/* Adds a record to the calling thread's buffer, if its kind is enabled. A kernel's name is shared, not copied. Until it
+ * ends, which is never if its end is zero, only a forced flush takes its buffer. */
 void standin_add_record(const CUpti_Activity *record, const char *name);
 size_t standin_record_size(CUpti_ActivityKind kind);
 

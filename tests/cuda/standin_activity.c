@@ -9,7 +9,7 @@ enum { MAX_THREADS = 1024, DECLINING_WORKS_SINCE = 27 };
 struct buffer {
     uint8_t *data;
     size_t size, used;
-    bool has_running_work;
+    uint64_t finished_at; /* on CUPTI's clock; the maximum for work that never ends */
 };
 
 static CUpti_BuffersCallbackRequestFunc request;
@@ -159,7 +159,8 @@ void standin_add_record(const CUpti_Activity *record, const char *name)
     CUpti_ActivityKernel10 *kernel = buffer->data ? as_kernel(memcpy(buffer->data + buffer->used, record, size)) : NULL;
     if (kernel) {
         kernel->name = name;
-        buffer->has_running_work |= kernel->end == 0;
+        uint64_t end = kernel->end ? kernel->end : UINT64_MAX;
+        buffer->finished_at = end > buffer->finished_at ? end : buffer->finished_at;
         if (standin_measure(kernel))
             kernel->start = kernel->end = 0;
     }
@@ -179,7 +180,7 @@ CUptiResult cuptiActivityFlushAll(uint32_t flags)
         bool is_shared = buffer > buffers && buffer[-1].data == buffer->data;
         if (is_shared || (buffer + 1 < buffers + MAX_THREADS && buffer[1].data == buffer->data))
             continue;
-        if (buffer->data && (!buffer->has_running_work || flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED))
+        if (buffer->data && (buffer->finished_at <= standin_now() || flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED))
             hand_back(buffer);
     }
     pthread_mutex_unlock(&lock);
@@ -189,6 +190,6 @@ CUptiResult cuptiActivityFlushAll(uint32_t flags)
 void standin_complete_foreign_buffer(void)
 {
     static CUpti_ActivityMemset4 record = {.kind = CUPTI_ACTIVITY_KIND_MEMSET, .start = 1000, .end = 2000};
-    hand_back_on_worker(&(struct buffer){(uint8_t *)&record, sizeof record, sizeof record, false});
+    hand_back_on_worker(&(struct buffer){(uint8_t *)&record, sizeof record, sizeof record, 0});
     standin_require(record.kind == CUPTI_ACTIVITY_KIND_MEMSET, "another client's buffer was overwritten");
 }

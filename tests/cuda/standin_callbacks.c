@@ -218,6 +218,8 @@ void standin_call(const struct standin_call *call)
         callback(user_data, CUPTI_CB_DOMAIN_DRIVER_API, call->id, &data);
     if (name[0] && name[2] == 'S')
         standin_open_captures += !strncmp(name, "cuStreamBeginCapture", 20) - !strncmp(name, "cuStreamEndCapture", 18);
+    standin_require(strncmp(name, "cuGraphLaunch", 13) != 0 || !standin_is_profiling(),
+                    "a graph met the range profiler");
     if (call->makes_graph_node)
         tell_of_resource(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED);
     if (call->inside)
