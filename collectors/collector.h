@@ -48,6 +48,14 @@ enum libprof_combine { LIBPROF_SUM, LIBPROF_MAX, LIBPROF_MEAN };
 /* In place of a duration: the work is counted, but not timed. */
 #define LIBPROF_UNTIMED UINT64_MAX
 
+enum { LIBPROF_MAX_SIDES = 3 };
+
+/* What a piece of work adds to a facet of its site. A group also gets the work's bytes. */
+struct libprof_side {
+    const struct libprof_site *facet;
+    uint64_t duration_ns;
+};
+
 /* One piece of work that had no frame. Members that are not known stay zero. */
 struct libprof_work {
     uint64_t duration_ns;
@@ -57,7 +65,9 @@ struct libprof_work {
     uint32_t stream;
     const double *values; /* NULL, or one for each of the collector's metrics; NaN where there is none */
     bool is_approximate;
-    bool was_counted; /* an untimed delivery counts it, and this one adds only its time and values */
+    bool was_counted;   /* an untimed delivery counts it, and this one adds only its time and values */
+    uint8_t side_count; /* sides cost less than a delivery to each facet */
+    const struct libprof_side *sides;
 };
 
 /* What libprof does for a collector. Each service may be called from any thread, and copies its strings. */

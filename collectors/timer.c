@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 bool timer_uses_tsc;
+__thread uint64_t timer_frame_ticks;
 
 static int read_clock_in_kernel(clockid_t clock, struct timespec *now)
 {

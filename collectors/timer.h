@@ -7,6 +7,10 @@
 
 extern bool timer_uses_tsc __attribute__((visibility("hidden")));
 
+/* When this thread's latest open_frame or close_frame took effect. It spares a built-in collector two readings a call.
+ */
+extern __thread uint64_t timer_frame_ticks __attribute__((visibility("hidden"), tls_model("initial-exec")));
+
 /* Touches no vector register, and calls nothing that a user can wrap. */
 uint64_t timer_monotonic_ns(void);
 

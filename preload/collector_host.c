@@ -30,17 +30,23 @@ static size_t started_count;
 
 static libprof_position open_frame(const struct libprof_site *site)
 {
-    return ranges_push_site(DOMAIN_OF_COLLECTORS, native_stacks_facet(site));
+    libprof_position position = ranges_push_site(DOMAIN_OF_COLLECTORS, native_stacks_facet(site));
+    const struct frame *frame = position ? this_thread.thread->top : NULL;
+    timer_frame_ticks = frame && frame->stored.node == position ? frame->stored.start_ticks : timer_ticks();
+    return position;
 }
 
 static void close_frame(uint32_t correlation)
 {
     struct thread *thread = this_thread.thread;
+    const struct frame *frame = thread ? thread->top : NULL;
     if (thread)
         thread->correlation = correlation;
     ranges_pop(DOMAIN_OF_COLLECTORS);
     if (thread)
         thread->correlation = 0;
+    /* A closed frame holds the time at which it closed. */
+    timer_frame_ticks = thread && thread->top + 1 == frame ? frame->stored.start_ticks : timer_ticks();
 }
 
 static const char *setting(const char *variable, size_t index)

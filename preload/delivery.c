@@ -39,17 +39,21 @@ static void add_values(struct call_node *node, const struct libprof_collector *c
     }
 }
 
-static void add_time(struct call_node *node, const struct libprof_site *site, const struct libprof_work *work)
+static bool is_on_gpu(const struct libprof_site *site)
 {
-    bool is_on_gpu = site->group->kind == KIND_KERNEL || site->group->kind == KIND_COPY;
-    uint64_t ticks = is_on_gpu
+    return site->group->kind == KIND_KERNEL || site->group->kind == KIND_COPY;
+}
+
+static inline void add_time(struct call_node *node, const struct libprof_site *site, const struct libprof_work *work)
+{
+    uint64_t ticks = is_on_gpu(site)
                          ? work->duration_ns
                          : (uint64_t)((double)work->duration_ns * 1e-9 * (double)capture_header->ticks_per_second);
     node->stored.self_ticks += (int64_t)ticks;
     node->tally->stored.bytes += work->bytes;
     node->tally->stored.approximate += work->is_approximate;
     call_tree_add_whole(node, ticks);
-    if (UNLIKELY(this_thread.thread->events) && is_on_gpu && work->start_ns && !site->base)
+    if (UNLIKELY(this_thread.thread->events) && is_on_gpu(site) && work->start_ns && !site->base)
         timeline_add(
             this_thread.thread,
             &(struct capture_event){work->start_ns, ticks, node->stored.id, work->correlation, work->stream, 0},
@@ -75,8 +79,8 @@ static bool choose_site(libprof_position cause, const struct libprof_site **site
     return latest_as != NULL;
 }
 
-void delivery_record(struct libprof_collector *collector, libprof_position cause, const struct libprof_site *site,
-                     const struct libprof_work *work)
+static void record_one(struct libprof_collector *collector, libprof_position cause, const struct libprof_site *site,
+                       const struct libprof_work *work)
 {
     enum capture_loss loss;
     bool has_block = this_thread.epoch == process_page.epoch || thread_attach(false, &loss);
@@ -97,4 +101,53 @@ void delivery_record(struct libprof_collector *collector, libprof_position cause
         add_time(node, site, work);
     if (work->values)
         add_values(node, collector, work->values);
+}
+
+static inline void add_side(struct call_node *node, const struct libprof_side *side, const struct libprof_work *work)
+{
+    node->stored.calls++;
+    if (side->duration_ns == LIBPROF_UNTIMED)
+        return;
+    if (side->facet->facet == FACET_GROUP && work->bytes)
+        node->tally->stored.bytes += work->bytes;
+    call_tree_add_whole(node, side->duration_ns);
+}
+
+/* The usual case: plain GPU work whose nodes all exist. They are all found before any is written to, so that the
+ * processor can look for them at the same time. */
+static bool record_known(libprof_position cause, const struct libprof_site *site, const struct libprof_work *work)
+{
+    const struct thread *thread = this_thread.thread;
+    if (this_thread.epoch != process_page.epoch || window_is_selective || !site || !is_on_gpu(site) || work->values ||
+        work->is_approximate || work->was_counted)
+        return false;
+    struct call_node *node = call_tree_find(thread, cause, site), *of_sides[LIBPROF_MAX_SIDES];
+    size_t count = work->side_count;
+    for (size_t i = 0; i < count; i++) {
+        if (!work->sides[i].facet || !(of_sides[i] = call_tree_find(thread, CAPTURE_DETACHED, work->sides[i].facet)))
+            return false;
+    }
+    if (!node)
+        return false;
+    node->stored.calls++;
+    if (work->duration_ns != LIBPROF_UNTIMED)
+        add_time(node, site, work);
+    for (size_t i = 0; i < count; i++)
+        add_side(of_sides[i], &work->sides[i], work);
+    return true;
+}
+
+void delivery_record(struct libprof_collector *collector, libprof_position cause, const struct libprof_site *site,
+                     const struct libprof_work *work)
+{
+    if (work->side_count && work->side_count <= LIBPROF_MAX_SIDES && record_known(cause, site, work))
+        return;
+    record_one(collector, cause, site, work);
+    for (const struct libprof_side *side = work->sides; side && side < work->sides + work->side_count; side++) {
+        bool is_group = side->facet && side->facet->facet == FACET_GROUP;
+        record_one(collector, 0, side->facet,
+                   &(struct libprof_work){.duration_ns = side->duration_ns,
+                                          .bytes = is_group ? work->bytes : 0,
+                                          .is_approximate = work->is_approximate});
+    }
 }

@@ -185,7 +185,7 @@ static void on_entry(CUpti_CallbackId id, const CUpti_CallbackData *data)
         isolate(track_memory, &call);
     if (role < KERNEL_LAUNCH)
         return;
-    uint64_t now = timer_ticks();
+    uint64_t now = timer_frame_ticks;
     if (role <= OTHER_LAUNCH && !gpu_counters_are_wanted && flush_if_due(&before_launches, now))
         now = timer_ticks();
     *data->correlationData = now;
@@ -213,13 +213,14 @@ static void on_return(CUpti_CallbackId id, const CUpti_CallbackData *data)
             __atomic_fetch_sub(&open_captures, 1, __ATOMIC_SEQ_CST);
         return;
     }
-    call.end_ticks = timer_ticks();
+
     /* The node tells more surely than the stream would, since a capture spreads to streams that wait for it. */
     call.was_captured = made_graph_node && __atomic_load_n(&open_captures, __ATOMIC_RELAXED) > 0;
     bool has_run = call.result == CUDA_SUCCESS && !call.was_captured;
+    cuda_services->close_frame(role <= TRANSFER && has_run ? data->correlationId : 0);
+    call.end_ticks = timer_frame_ticks;
     if (role <= TRANSFER)
         correlation_end(data->correlationId, call.end_ticks);
-    cuda_services->close_frame(role <= TRANSFER && has_run ? data->correlationId : 0);
     if (role <= OTHER_LAUNCH)
         cuda_count(has_run ? CUDA_LAUNCHES : call.result ? CUDA_FAILED_LAUNCHES : CUDA_CAPTURED_LAUNCHES, 1);
     if (role <= OTHER_LAUNCH && gpu_counters_are_wanted)

@@ -59,14 +59,19 @@ static bool decode(const CUpti_Activity *record, struct work *work)
     const CUpti_ActivityMemset4 *fill = (const void *)record;
     switch (record->kind) {
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
-        *work = (struct work){COMMON_FIELDS(kernel),
-                              .kind = LIBPROF_KIND_KERNEL,
-                              .name = kernel->name && *kernel->name ? kernel->name : "(unnamed)",
-                              .shape.grid = {kernel->gridX, kernel->gridY, kernel->gridZ},
-                              .shape.block = {kernel->blockX, kernel->blockY, kernel->blockZ},
-                              .shape.registers = kernel->registersPerThread,
-                              .shape.shared_bytes =
-                                  (uint32_t)kernel->staticSharedMemory + (uint32_t)kernel->dynamicSharedMemory};
+        *work = (struct work){
+            COMMON_FIELDS(kernel),
+            .kind = LIBPROF_KIND_KERNEL,
+            .name = kernel->name && *kernel->name ? kernel->name : "(unnamed)",
+            .bytes = 0, /* with every member named, the compiler does not clear the whole struct first */
+            .shape.source = 0,
+            .shape.destination = 0,
+            .shape.is_async = 0,
+            .shape.has_source = 0,
+            .shape.grid = {kernel->gridX, kernel->gridY, kernel->gridZ},
+            .shape.block = {kernel->blockX, kernel->blockY, kernel->blockZ},
+            .shape.registers = kernel->registersPerThread,
+            .shape.shared_bytes = (uint32_t)kernel->staticSharedMemory + (uint32_t)kernel->dynamicSharedMemory};
         return true;
     case CUPTI_ACTIVITY_KIND_MEMCPY:
         *work = (struct work){COPY_FIELDS(copy), .name = copy_name(copy->copyKind), .shape.has_source = true,
@@ -86,9 +91,9 @@ static bool decode(const CUpti_Activity *record, struct work *work)
     }
 }
 
-static void deliver_length(const struct libprof_site *facet, int64_t ns)
+static struct libprof_side side_of(const struct libprof_site *facet, int64_t ns)
 {
-    cuda_services->deliver(NULL, 0, facet, &(struct libprof_work){.duration_ns = ns > 0 ? (uint64_t)ns : 0});
+    return (struct libprof_side){facet, ns > 0 ? (uint64_t)ns : 0};
 }
 
 static void deliver(const struct work *work, const struct clocks *clocks)
@@ -121,13 +126,16 @@ static void deliver(const struct work *work, const struct clocks *clocks)
                                 .bytes = work->bytes,
                                 .correlation = work->correlation,
                                 .stream = work->shape.stream};
-    cuda_services->deliver(NULL, call.cause, sites.row, &done);
-    cuda_services->deliver(NULL, 0, sites.group, &done);
+    struct libprof_side sides[LIBPROF_MAX_SIDES];
+    done.sides = sides;
+    sides[done.side_count++] = (struct libprof_side){sites.group, done.duration_ns};
     /* One call launches all of a graph, so its time is no single kernel's. */
     if (call.end_ticks && !work->graph && !has_counters)
-        deliver_length(sites.api, clocks_length_ns(clocks, call.start_ticks, call.end_ticks));
+        sides[done.side_count++] = side_of(sites.api, clocks_length_ns(clocks, call.start_ticks, call.end_ticks));
     if (call.end_ticks && is_timed)
-        deliver_length(sites.queue, (int64_t)(done.start_ns - clocks_ns_at(clocks, call.end_ticks)));
+        sides[done.side_count++] =
+            side_of(sites.queue, (int64_t)(done.start_ns - clocks_ns_at(clocks, call.end_ticks)));
+    cuda_services->deliver(NULL, call.cause, sites.row, &done);
 }
 
 bool records_read(uint8_t *buffer, size_t size)
