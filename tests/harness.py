@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import schema
+
 TESTS = Path(__file__).resolve().parent
 ROOT = TESTS.parent
 BUILD = ROOT / os.environ.get("BUILD", "build")
@@ -105,7 +107,10 @@ class Report(dict):
 def read_report(*paths):
     done = libprof("report", "--format", "json", *paths)
     assert done.status == 0, done.err
-    return Report(json.loads(done.out))
+    report = json.loads(done.out)
+    faults = schema.faults(report)
+    assert not faults, f"the report does not fit docs/report.schema.json: {faults}"
+    return Report(report)
 
 
 @dataclass
