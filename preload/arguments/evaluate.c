@@ -158,7 +158,10 @@ static bool add_string(struct evaluation *evaluation, const struct value *value)
 static bool add_member(struct evaluation *evaluation, const char *key, const struct value *value)
 {
     struct group_text *group = &evaluation->group;
-    group_text_add_key(group, key);
+    /* A name in a rule needs no escapes. */
+    group_text_add(group, group->length > 1 ? ",\"" : "\"");
+    group_text_add(group, key);
+    group_text_add(group, "\":");
     size_t start = group->length;
     bool is_known = value->kind != VALUE_UNKNOWN;
     if (value->kind == VALUE_NUMBER)

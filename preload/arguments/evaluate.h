@@ -6,8 +6,10 @@
 #include "preload/arguments/peek.h"
 #include "preload/arguments/rule.h"
 
+enum { VALUE_UNKNOWN, VALUE_NUMBER, VALUE_LITERAL, VALUE_STRING, VALUE_TENSORS };
+
 struct value {
-    enum { VALUE_UNKNOWN, VALUE_NUMBER, VALUE_LITERAL, VALUE_STRING, VALUE_TENSORS } kind;
+    int64_t kind;   /* a whole word, because a copy that loads more than was just stored stalls the processor */
     int64_t number; /* or the literal's index, or an address */
     int64_t length; /* of what is at that address */
 };

@@ -6,8 +6,12 @@
 
 void group_text_add(struct group_text *text, const char *part)
 {
-    for (; *part; part++)
-        group_text_add_byte(text, *part);
+    size_t length = text->length;
+    for (; *part; part++, length++) {
+        if (length < LIMIT_GROUP_TEXT)
+            text->bytes[length] = *part;
+    }
+    text->length = length;
 }
 
 void group_text_add_number(struct group_text *text, int64_t number)
@@ -59,7 +63,7 @@ void group_text_add_string(struct group_text *text, const char *string)
     group_text_add(text, *next ? "...\"" : "\"");
 }
 
-void group_text_add_key(struct group_text *text, const char *key)
+static void add_key(struct group_text *text, const char *key)
 {
     if (text->length > 1)
         group_text_add_byte(text, ',');
@@ -78,7 +82,7 @@ static size_t after_member(const struct group_text *text, size_t start)
 void group_text_replace_key(struct group_text *text, const char *key)
 {
     size_t newest = text->length + (text->length > 1);
-    group_text_add_key(text, key);
+    add_key(text, key);
     for (size_t start = 1; start < newest && text->length <= LIMIT_GROUP_TEXT; start = after_member(text, start)) {
         size_t same = 0;
         while (newest + same < text->length && text->bytes[start + same] == text->bytes[newest + same])

@@ -31,9 +31,7 @@ void group_text_add_number(struct group_text *text, int64_t number);
 /* Quoted, and cut at LIMIT_STRING_ARGUMENT. Bytes that are not UTF-8 become \xNN. */
 void group_text_add_string(struct group_text *text, const char *string);
 
-/* Starts a member, whose value is to be added next. */
-void group_text_add_key(struct group_text *text, const char *key);
-/* The same, after removing any member with that key. */
+/* Starts a member, whose value is to be added next, after removing any with that key. */
 void group_text_replace_key(struct group_text *text, const char *key);
 
 /* Returns the whole object; that of the group of all others if it did not fit. More can still be added. */

@@ -43,6 +43,22 @@ static char *needle_of(const char *glob)
     return memory_copy_prefix(best ? best : "", best_length);
 }
 
+/* The words that tell one expansion of `glob` from the others make the better needle for it. */
+static char *needle_of_choice(const char *glob, const char *chosen)
+{
+    const char *start = chosen, *end = strchr(chosen, 0);
+    for (const char *same = glob; *start && *start == *same; same++)
+        start++;
+    for (const char *same = strchr(glob, 0); end > start && same > glob && end[-1] == same[-1]; same--)
+        end--;
+    while (start > chosen && strchr(IDENTIFIER, start[-1]))
+        start--;
+    char *words = memory_copy_prefix(start, (size_t)(end - start) + strspn(end, IDENTIFIER));
+    char *needle = words ? needle_of(strchr(glob, '[') ? chosen : words) : NULL;
+    memory_free(words);
+    return needle;
+}
+
 bool pattern_parse(struct pattern *pattern, const char *item)
 {
     unsigned failures = memory_failures();
@@ -56,12 +72,14 @@ bool pattern_parse(struct pattern *pattern, const char *item)
     if (glob) {
         pattern->needle = needle_of(glob);
         pattern->last_needle = needle_of(strchr(glob, '[') ? "" : strrchr(glob, ')') ?: "");
+        pattern->is_unscoped =
+            !strstr(glob, "_Z") && !strstr(glob, "[!") && !glob[strspn(glob, IDENTIFIER "[]()| \t\r\n")];
         list_expand_alternatives(&pattern->globs, glob);
     }
     if (pattern->object_glob)
         list_expand_alternatives(&pattern->object_globs, pattern->object_glob);
     for (size_t i = 0; i < pattern->globs.count; i++)
-        list_append(&pattern->needles, needle_of(pattern->globs.items[i]));
+        list_append(&pattern->needles, needle_of_choice(glob, pattern->globs.items[i]));
     return memory_failures() == failures;
 }
 
@@ -189,6 +207,9 @@ static bool matches_symbol(const char *glob, struct symbol_names *names)
 
 bool pattern_matches(const struct pattern *pattern, struct symbol_names *names)
 {
+    /* Most symbols of a large C++ library are in a namespace or a class. */
+    if (pattern->is_unscoped && names->raw[0] == '_' && names->raw[1] == 'Z' && names->raw[2] == 'N')
+        return false;
     if (!strstr(names->raw, pattern->needle) || !strstr(names->raw, pattern->last_needle))
         return false;
     for (size_t i = 0; i < pattern->globs.count; i++) {

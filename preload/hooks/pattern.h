@@ -16,6 +16,7 @@ struct pattern {
     char *needle;      /* letters that the raw name of any match contains */
     char *last_needle; /* the same, from after its last choice */
     bool excludes;
+    bool is_unscoped; /* it cannot match a name that has :: in it */
 };
 
 /* A symbol, demangled only if some pattern comes close. Set `raw`, and clear `is_demangled`. */
