@@ -71,3 +71,25 @@ size_t reader_place_callers(struct reader *reader, const char *stack, size_t par
     }
     return parent;
 }
+
+/* GPU work belongs to the thread that launched it, and
+ * several threads may have delivered values for it. */
+size_t reader_place_node(struct reader *reader, const struct function_entry *function, size_t parent, int32_t tid,
+                         bool is_folded, bool is_shared)
+{
+    json_int_t thread = parent ? reader->profile->nodes.items[parent - 1].thread : function->gpu ? 0 : tid;
+    if (function->facet == FACET_STACK && !is_folded)
+        parent = reader_place_callers(reader, function->text, parent, thread);
+    struct profile_node node = {.parent = parent, .row = function->row, .thread = thread, .folded = is_folded};
+    return is_shared ? reader_share_node(reader, &node, 0) : reader_add_node(reader, &node);
+}
+
+/* libprof's cost falls partly inside a call's own time, and for the rest in its caller's self time. */
+void reader_charge_overhead(struct reader *reader, const struct function_entry *function, size_t parent, uint64_t calls)
+{
+    struct profile *profile = reader->profile;
+    uint64_t inside = reader->header.inside_cost_ticks, outside = difference(reader->header.call_cost_ticks, inside);
+    row_of(reader, function)->overhead_ns += ticks_to_ns(reader, calls * inside);
+    if (parent)
+        profile->rows.items[profile->nodes.items[parent - 1].row].overhead_ns += ticks_to_ns(reader, calls * outside);
+}

@@ -123,28 +123,6 @@ static bool read_thread(struct reader *reader, const void *record, size_t size)
     return true;
 }
 
-/* Returns the id of the profile's node for a stored one, or 0. GPU work belongs to the thread that launched it, and
- * several threads may have delivered values for it. */
-static size_t place_node(struct reader *reader, const struct function_entry *function, size_t parent, int32_t tid,
-                         bool is_folded, bool is_shared)
-{
-    json_int_t thread = parent ? reader->profile->nodes.items[parent - 1].thread : function->gpu ? 0 : tid;
-    if (function->facet == FACET_STACK && !is_folded)
-        parent = reader_place_callers(reader, function->text, parent, thread);
-    struct profile_node node = {.parent = parent, .row = function->row, .thread = thread, .folded = is_folded};
-    return is_shared ? reader_share_node(reader, &node, 0) : reader_add_node(reader, &node);
-}
-
-/* libprof's cost falls partly inside a call's own time, and for the rest in its caller's self time. */
-static void charge_overhead(struct reader *reader, const struct function_entry *function, size_t parent, uint64_t calls)
-{
-    struct profile *profile = reader->profile;
-    uint64_t inside = reader->header.inside_cost_ticks, outside = difference(reader->header.call_cost_ticks, inside);
-    row_of(reader, function)->overhead_ns += ticks_to_ns(reader, calls * inside);
-    if (parent)
-        profile->rows.items[profile->nodes.items[parent - 1].row].overhead_ns += ticks_to_ns(reader, calls * outside);
-}
-
 static bool read_node(struct reader *reader, const void *record, size_t size)
 {
     (void)size;
@@ -172,7 +150,7 @@ static bool read_node(struct reader *reader, const void *record, size_t size)
         row_of(reader, function)->detached_ns += total_ns;
         return true;
     }
-    entry->id = place_node(reader, function, parent, thread->tid, stored.parent == CAPTURE_FOLDED, is_shared);
+    entry->id = reader_place_node(reader, function, parent, thread->tid, stored.parent == CAPTURE_FOLDED, is_shared);
     struct profile_node *node = BY_ID(reader->profile->nodes, entry->id);
     if (!node)
         return false;
@@ -186,7 +164,7 @@ static bool read_node(struct reader *reader, const void *record, size_t size)
     if (function->gpu)
         entry->gpu_ns = total_ns;
     else
-        charge_overhead(reader, function, parent, stored.calls);
+        reader_charge_overhead(reader, function, parent, stored.calls);
     return true;
 }
 
@@ -324,23 +302,6 @@ static size_t read_records(struct reader *reader, const struct capture_segment *
     return SIZE_MAX;
 }
 
-static void warn_of_choices(struct profile *profile, const uint64_t *losses)
-{
-    capture_facts_warn_of_count(
-        profile,
-        "calls with a value that could not be read or worked out, which is null in its group and "
-        "missing from FLOPs and bytes (a bad pointer, an overflow, or a copy that the compiler made)",
-        losses[LOSS_ARGUMENTS]);
-    capture_facts_warn_of_count(
-        profile, "calls recorded without their FLOPs, bytes or labels, because libprof ran out of memory",
-        losses[LOSS_NOTES]);
-    capture_facts_warn_of_count(profile, "calls and ranges left out, because they began outside the recording window",
-                                losses[LOSS_CALLS_LEFT_OUT]);
-    capture_facts_warn_of_count(profile,
-                                "kernels and copies left out, because they were launched outside the recording window",
-                                losses[LOSS_GPU_WORK_LEFT_OUT]);
-}
-
 static void conclude(struct reader *reader, enum capture_source source)
 {
     struct profile *profile = reader->profile;
@@ -357,7 +318,6 @@ static void conclude(struct reader *reader, enum capture_source source)
                       ticks_to_ns(reader, difference(reader->last_ticks, reader->header.start_ticks)));
     values_set_number(reader->process, "call_cost_ns", ticks_to_ns(reader, reader->header.call_cost_ticks));
     profile_tree_finish(profile);
-    warn_of_choices(profile, reader->header.losses);
     capture_facts_end(profile, &reader->header, source);
 }
 

@@ -82,6 +82,11 @@ size_t reader_add_node(struct reader *reader, const struct profile_node *node);
 size_t reader_share_node(struct reader *reader, const struct profile_node *node, uint64_t address);
 /* Puts a node for each caller in `stack` under `parent`, and returns the innermost. */
 size_t reader_place_callers(struct reader *reader, const char *stack, size_t parent, json_int_t thread);
+/* Returns the id of the profile's node for a stored one. */
+size_t reader_place_node(struct reader *reader, const struct function_entry *function, size_t parent, int32_t tid,
+                         bool is_folded, bool is_shared);
+void reader_charge_overhead(struct reader *reader, const struct function_entry *function, size_t parent,
+                            uint64_t calls);
 
 /* capture_facets.c */
 void reader_add_facets(struct reader *reader);

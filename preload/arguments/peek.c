@@ -37,6 +37,8 @@ bool peek_byte(struct peek *peek, uintptr_t address, unsigned char *byte)
 bool peek_integer(struct peek *peek, uintptr_t address, unsigned width, int64_t *number)
 {
     uint64_t bits = 0;
+    if (width < 1 || width > 8)
+        return false;
     const unsigned char *place = NULL;
     for (unsigned i = 0; i < width; i++, address++) {
         if (!(place = place && address % PEEK_LINE_SIZE ? place + 1 : locate(peek, address)))

@@ -78,7 +78,7 @@ bool pattern_parse(struct pattern *pattern, const char *item)
     }
     if (pattern->object_glob)
         list_expand_alternatives(&pattern->object_globs, pattern->object_glob);
-    for (size_t i = 0; i < pattern->globs.count; i++)
+    for (size_t i = 0; glob && i < pattern->globs.count; i++)
         list_append(&pattern->needles, needle_of_choice(glob, pattern->globs.items[i]));
     return memory_failures() == failures;
 }

@@ -20,7 +20,7 @@ WRAPPED long t_many(long a, long b, double skipped, long c, long d, long e, long
 
 WRAPPED void t_pointer(const void *pointer)
 {
-    sink = (long)pointer;
+    sink = pointer != NULL;
 }
 
 WRAPPED void t_sleep(long ms)
@@ -74,10 +74,11 @@ static void counting(long number)
 
 static void pointers(long unused)
 {
+    (void)unused;
     char *pages = mmap(NULL, 3 * 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     CHECK(pages != MAP_FAILED && !mprotect(pages + 4096, 4096, PROT_NONE) && !munmap(pages + 8192, 4096));
     char *beyond_file = mmap(NULL, 4096, PROT_READ, MAP_SHARED, memfd_create("empty", 0), 0);
-    memcpy(pages + 4092, "edge", 4);
+    memcpy(pages + 4092, (char[]){'e', 'd', 'g', 'e'}, 4);
     const void *const all[] = {"abc",        pages + 4092,    pages + 4094, pages + 4096,
                                pages + 8192, (void *)-1L,     (void *)8,    (void *)0x8000000000000000,
                                beyond_file,  (char[]){"abc"}, NULL};
@@ -87,7 +88,8 @@ static void pointers(long unused)
 
 static void strings(long unused)
 {
-    char line[4096];
+    (void)unused;
+    static char line[4096];
     while (fgets(line, sizeof line, stdin)) {
         size_t length = 0;
         for (unsigned char byte; sscanf(line + 2 * length, "%2hhx", &byte) == 1;)
@@ -105,6 +107,7 @@ static void recursion(long depth)
 
 static void sleeps(long unused)
 {
+    (void)unused;
     t_sleep(60);
     t_sleep(1);
     t_sleep(1);
@@ -112,6 +115,7 @@ static void sleeps(long unused)
 
 static void jumps(long unused)
 {
+    (void)unused;
     if (!setjmp(way_out))
         t_leave(1);
     t_pointer(NULL);
