@@ -7,6 +7,7 @@ import pytest
 
 from harness import ROOT, compile_with, libprof
 from row_groups import groups_of
+from test_cases import CASES, build, header_of
 
 UNREAD = "could not be read or worked out"
 
@@ -210,7 +211,45 @@ def test_header_attaches_numbers_and_labels(job):
     assert sum(group["total_ns"] for group in row["by_args"]) == pytest.approx(row["total_ns"], abs=5)
 
 
+def test_notes_stay_with_a_range_that_overlaps_another_or_outlives_a_call(profile, program, tmp_path):
+    (tmp_path / "overlap.c").write_text("""#include <libprof.h>
+    #include <nvtx3/nvToolsExt.h>
+    void t_open(void) { libprof_begin("outlives"); libprof_number("n", 1); }
+    int main(void) {
+        t_open(); libprof_number("flops", 5); libprof_end();
+        nvtxRangePushA("first"); libprof_begin("overlaps"); libprof_number("n", 2); libprof_number("flops", 7);
+        nvtxRangePop(); libprof_end();
+    }""")
+    report = profile([program(tmp_path / "overlap.c", "-O0")], "t_open{flops=3}").report
+    assert {row["name"]: row.get("flops") for row in report["functions"]} == dict(
+        t_open=3, outlives=5, first=None, overlaps=7
+    )
+    assert (groups_of(report.row("outlives"), "n"), groups_of(report.row("overlaps"), "n")) == ({(1,): 1}, {(2,): 1})
+
+
 def test_examples_in_the_manual_are_accepted():
     examples = re.findall(r"^\| `([^`]*\{[^`]*\})`", (ROOT / "docs/arguments.md").read_text(), re.M)
     assert len(examples) > 4
     assert libprof("run", "-q", "-f", "\n".join(examples).replace("\\|", "|"), "--", "true").status == 0
+
+
+HOSTILE = "alternate_stack|cancel|coro_|exc_nested|fork_|longjmp|recursion|signal_|tail_|thread_|vfork|wrap_"
+
+
+@pytest.mark.parametrize(
+    "source", [path for path in sorted(CASES.glob("*.c*")) if re.match(HOSTILE, path.stem)], ids=lambda path: path.stem
+)
+def test_hostile_program_behaves_and_its_work_is_counted_exactly(source, tmp_path, profile):
+    header = header_of(source)
+    build(source, tmp_path)
+    rule = "{odd=arg1 & 1, _read=int_at(arg2) + arg12, flops=3}"
+    functions = ",".join(glob + ("" if glob[0] == "!" else rule) for glob in header["functions"].split(","))
+    status = int(header["exit"].replace("signal ", "-"))
+    done = profile([f"./{source.stem}"], functions, status=status, duration="1h")
+    assert done.out == "ok\n"
+    for function, relation, number in re.findall(r"(\w+)(>?=)(\d+)", header["expect"]):
+        calls = done.report.calls[function]
+        assert calls == int(number) or (relation == ">=" and calls > int(number)), function
+    # A signal handler that jumps out of a hook may leave one call half recorded.
+    if source.stem != "signal_jumps_out":
+        assert all(row.get("flops", 0) == 3 * row["completed"] for row in done.report["functions"])
