@@ -37,7 +37,8 @@ static bool write_output(struct report_options *options, struct profile *profile
         return false;
     }
     struct terminal terminal = terminal_for(stdout);
-    if (!command_finish_output(error ?: options->format->write(profile, &terminal)))
+    error = error ?: options->format->write(profile, &terminal);
+    if (error == -ENODATA || !command_finish_output(error))
         return false;
     say_what_the_format_cannot(options->format, profile);
     return true;

@@ -25,6 +25,10 @@ struct libprof_site;
 /* A place in the call tree, which stays valid after its thread has ended. Zero is the top of the tree. */
 typedef uint32_t libprof_position;
 
+/* What open_frame returns for a call outside the recording window. Work that is delivered with it as the cause is only
+ * counted as left out, and so are the facets that follow that work. */
+#define LIBPROF_LEFT_OUT 0x3FFFFFFFU
+
 enum libprof_kind {
     LIBPROF_KIND_FUNCTION,
     LIBPROF_KIND_RANGE,

@@ -3,7 +3,7 @@
 #ifndef LIBPROF_CHOSEN_FRAMES_H
 #define LIBPROF_CHOSEN_FRAMES_H
 
-#include "collectors/left_out.h"
+#include "collectors/collector.h"
 #include "preload/arguments/rule.h"
 #include "preload/frames.h"
 

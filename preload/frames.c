@@ -127,7 +127,11 @@ static void detach(struct thread *thread, struct frame *frame, uint64_t now)
     uint64_t start = frame->stored.start_ticks - frame->stored.carried_ticks;
     bool is_counted_here = frame->stored.carried_ticks == 0;
     frame->stored.start_ticks = now - frame->stored.child_ticks;
+    /* Its event comes when the span closes. */
+    struct capture_events *events = thread->events;
+    thread->events = NULL;
     uint64_t charged = frames_pop(thread, frame, now);
+    thread->events = events;
     if (node->tally->open == 0)
         node->tally->stored.outermost_ticks -= charged;
     if (thread->overlapping_count == LIMIT_OVERLAPPING_RANGES) {

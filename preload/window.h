@@ -2,7 +2,7 @@
 #ifndef LIBPROF_WINDOW_H
 #define LIBPROF_WINDOW_H
 
-#include "collectors/left_out.h"
+#include "collectors/collector.h"
 #include "preload/thread.h"
 
 /* Whether any setting makes a choice. Unless one does, nothing else here need be called. */

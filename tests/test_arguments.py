@@ -253,3 +253,8 @@ def test_hostile_program_behaves_and_its_work_is_counted_exactly(source, tmp_pat
     # A signal handler that jumps out of a hook may leave one call half recorded.
     if source.stem != "signal_jumps_out":
         assert all(row.get("flops", 0) == 3 * row["completed"] for row in done.report["functions"])
+
+
+def test_table_gives_the_bytes_of_a_row_that_has_no_groups(profile):
+    done = profile(["dd", "if=/dev/zero", "of=/dev/null", "bs=1000", "count=3"], "read@libc.so*{bytes=result}")
+    assert "3.00 kB at " in libprof("report", done.folder).out

@@ -233,3 +233,8 @@ def test_forked_child_does_not_repeat_its_parents_figures(replay):
 def test_failed_free_frees_nothing(replay):
     recording = "init; call cuMemAlloc_v2 1 0 16 100; call cuMemFree_v2 2 900 16; call cuMemAlloc_v2 3 0 32 100"
     assert devices(replay(recording).report) == {"cuda0": {"peak_bytes": 200}}
+
+
+def test_table_gives_the_peak_of_a_device_that_ran_nothing(replay):
+    table = libprof("report", replay("init; call cuMemAlloc_v2 1 0 16 3000").folder).out
+    assert "GPU (cuda0)\nPeak memory allocated: 3.00 kB" in table

@@ -92,7 +92,7 @@ def test_each_kernel_of_a_graph_has_an_arrow_and_overlapping_ones_do_not_nest(pr
 def test_ranges_that_do_not_nest_stand_beside_their_thread(program, profile, processor):
     report = profile([program("marks.c"), "overlapping", str(MS)], timeline="1M").report
     processor.load(export(report).out)
-    slices = processor.query(f"select slice.name as range, dur, depth, thread.name from {SLICES} where dur > 0")
+    slices = processor.query(f"select slice.name as range, dur, depth, thread.name from {SLICES} ")
     assert {name: length for name, length, *_ in slices} == pytest.approx(report.sums("total_ns"), abs=2)
     assert {name: (depth, "not nested" in track) for name, _, depth, track in slices} == {
         row["name"]: (0, "detached_ns" in row) for row in report["functions"]

@@ -6,7 +6,6 @@
 #include "collectors/cuda/cupti_library.h"
 #include "collectors/cuda/gpu_counters.h"
 #include "collectors/cuda/gpu_memory.h"
-#include "collectors/left_out.h"
 #include "collectors/timer.h"
 
 #include <cupti_driver_cbid.h>

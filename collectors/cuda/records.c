@@ -8,7 +8,6 @@
 #include "collectors/cuda/gpu_counters.h"
 #include "collectors/cuda/gpu_peaks.h"
 #include "collectors/cuda/work_sites.h"
-#include "collectors/left_out.h"
 
 #include <pthread.h>
 

@@ -91,8 +91,8 @@ static void note_outcome(const struct launch *launch, const struct libprof_work 
     char arguments[32] = "{\"captured\":true}";
     if (launch->result != CUDA_SUCCESS)
         snprintf(arguments, sizeof arguments, "{\"error\":%d}", (int)launch->result);
-    events_services->deliver(NULL, 0, events_services->facet(sites[launch->entry], LIBPROF_FACET_GROUP, arguments),
-                             call);
+    events_services->deliver(NULL, launch->position,
+                             events_services->facet(sites[launch->entry], LIBPROF_FACET_GROUP, arguments), call);
     events_count(launch->result != CUDA_SUCCESS ? EVENTS_FAILED_LAUNCHES : EVENTS_CAPTURED_LAUNCHES);
     events_publish_counts();
 }
@@ -114,7 +114,7 @@ static void conclude(void *context)
     timings_stop(launch->timing, launch->kernel.stream);
     struct timed_work work =
         describe(&launch->kernel, launch->position, timings_device(launch->timing, launch->kernel.stream));
-    events_services->deliver(NULL, 0, events_services->facet(work.row, LIBPROF_FACET_API, NULL), &call);
+    events_services->deliver(NULL, launch->position, events_services->facet(work.row, LIBPROF_FACET_API, NULL), &call);
     timings_submit(launch->timing, &work);
 }
 

@@ -2,8 +2,8 @@
 #include "preload/marks/nvtx.h"
 
 #include "preload/marks/ranges.h"
-#include "report/elf/demangle.h"
 #include "preload/recording_limits.h"
+#include "report/elf/demangle.h"
 #include "report/memory.h"
 
 #define NVTX_NO_IMPL

@@ -15,7 +15,8 @@ enum format_trait {
 
 struct format {
     const char *name, *summary;
-    /* Returns 0 or a negative errno. An error of the stream may instead show in ferror(). */
+    /* Returns 0 or a negative errno; -ENODATA after saying what the profile lacks. An error of the stream may instead
+     * show in ferror(). */
     int (*write)(const struct profile *profile, const struct terminal *terminal);
     unsigned traits;
     /* Returns a new sentence on what is in the profile that the format cannot hold, or NULL. May itself be NULL. */

@@ -74,6 +74,12 @@ void row_details_end_with_group(const struct terminal *terminal, size_t used, co
     free(text);
 }
 
+void row_details_print_bytes(const struct terminal *terminal, size_t indent, const struct profile_row *row)
+{
+    fprintf(terminal->stream, "%*s%s at %s/s\n", (int)indent, "", bytes_text(row->bytes).text,
+            bytes_text(profile_row_bytes_per_second(row)).text);
+}
+
 void row_details_print_gpu_counters(const struct terminal *terminal, size_t indent, const struct profile *profile,
                                     const struct profile_row *row)
 {

@@ -13,6 +13,8 @@ size_t row_details_longest_groups(const struct profile_row *row, const json_t *g
 /* Ends a line that has `used` columns so far with a group's arguments, and what it moved. */
 void row_details_end_with_group(const struct terminal *terminal, size_t used, const json_t *group);
 
+void row_details_print_bytes(const struct terminal *terminal, size_t indent, const struct profile_row *row);
+
 /* A line for each GPU counter of the row. */
 void row_details_print_gpu_counters(const struct terminal *terminal, size_t indent, const struct profile *profile,
                                     const struct profile_row *row);

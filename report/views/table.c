@@ -106,6 +106,8 @@ static void print_groups(struct table *table, const struct section *section, con
             roofline_lines_print(&table->rooflines, terminal, DETAIL_INDENT + 4, row, &group);
         profile_row_free(&group);
     }
+    if (count == 0 && row->bytes && !row->flops)
+        row_details_print_bytes(terminal, DETAIL_INDENT + 2, row);
     if (json_object_size(row->by_args) > count)
         fprintf(terminal->stream, "%*s  and %zu more groups\n", DETAIL_INDENT, "",
                 json_object_size(row->by_args) - count);
@@ -200,6 +202,29 @@ static void print_processes(struct table *table)
     fputc('\n', table->terminal->stream);
 }
 
+/* A device on which the program allocated memory, but ran nothing. */
+static void print_unused_devices(const struct table *table, const struct sections *sections)
+{
+    json_t *seen = json_object(), *process, *figures;
+    size_t index, inner;
+    for (size_t i = 0; i < sections->list.count; i++)
+        json_object_set_new(seen, sections->list.items[i].device, json_true());
+    json_array_foreach(profile_part(table->profile, "processes"), index, process) {
+        json_array_foreach(json_object_get(process, "devices"), inner, figures) {
+            const char *device = values_string(figures, "device");
+            if (json_object_get(seen, device) ||
+                !(values_number(figures, "peak_bytes") || values_number(figures, "peak_managed_bytes")))
+                continue;
+            json_object_set_new(seen, device, json_true());
+            terminal_print(table->terminal, STYLE_BOLD, "GPU (%s)", device);
+            fputc('\n', table->terminal->stream);
+            row_details_print_device(table->terminal, table->profile, device);
+            fputc('\n', table->terminal->stream);
+        }
+    }
+    json_decref(seen);
+}
+
 int format_table(const struct profile *profile, const struct terminal *terminal)
 {
     struct table table = {.profile = profile, .terminal = terminal, .rooflines.roofs = roofline_find_roofs(profile)};
@@ -214,6 +239,7 @@ int format_table(const struct profile *profile, const struct terminal *terminal)
         fputs("No call was recorded.\n\n", terminal->stream);
     for (size_t i = 0; i < sections.list.count; i++)
         print_section(&table, &sections.list.items[i]);
+    print_unused_devices(&table, &sections);
     if (table.marked_incomplete)
         fputs("+ Some calls did not return or were not timed; P50 and P99 leave those out.\n", terminal->stream);
     if (table.marked_approximate)
