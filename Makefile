@@ -39,7 +39,7 @@ LINK_LIBRARY = $(CC) $(LDFLAGS) $(BUNDLE_FLAGS) -shared -Wl,-z,now,-z,nodelete,-
     -Wl,--wrap=stdin,--version-script=preload/exports.map,--enable-new-dtags,-rpath,'$$ORIGIN' \
     -o $@ $(filter %.o,$^) -l:libjansson.a -l:libiberty.a -ldl -pthread
 
-.PHONY: all packages-present demo test test-all lint lint-ready bench fuzz gpu-check gpu-bundle clean
+.PHONY: all packages-present demo test test-all lint lint-ready fuzz gpu-check gpu-bundle clean
 all: $(BUILD)/libprof.so $(BUILD)/libprof $(BUILD)/include/libprof.h
 
 packages-present:
@@ -84,12 +84,6 @@ lint:
 
 lint-ready: $(BUILD)/tests/callback_names.inc
 	@scripts/lint $(LANGUAGE) $(WARNINGS) -I$(BUILD)/tests -Ipreload/marks
-
-bench: all $(BUILD)/bench
-	@scripts/bench.py $(BUILD)
-
-$(BUILD)/bench: scripts/bench.c $(BUILD)/include/libprof.h
-	@$(CC) $(LANGUAGE) $(WARNINGS) -O2 -I$(BUILD)/include -o $@ $<
 
 gpu-bundle:
 	@scripts/gpu-bundle

@@ -7,11 +7,3 @@ $(BUILD)/libprof: $(call objects,$(RULE_SOURCES))
 $(BUILD)/sanitized/libprof $(UNIT_TESTS) $(FUZZERS): $(call sanitized,$(RULE_SOURCES))
 
 $(call objects,preload/presets/presets.c): $(wildcard preload/presets/*.functions)
-
-.PHONY: bench-arguments
-bench: bench-arguments
-bench-arguments: all $(BUILD)/bench_arguments
-	@scripts/bench_arguments.py $(BUILD)
-
-$(BUILD)/bench_arguments: scripts/bench_arguments.c
-	@$(CC) $(LANGUAGE) $(WARNINGS) -O2 -o $@ $<

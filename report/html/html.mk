@@ -12,10 +12,3 @@ $(BUILD)/page.html: $(wildcard $(addprefix report/html/*.,html css js awk)) | pa
 
 $(PAGE_OBJECTS): $(BUILD)/page.html
 $(PAGE_OBJECTS): private LANGUAGE += -DHTML_PAGE='"$(BUILD)/page.html"'
-
-.PHONY: bench-page
-bench: bench-page
-
-bench-page: all
-	@scripts/setup test
-	@.deps/venv/bin/python scripts/bench_page.py $(BUILD)

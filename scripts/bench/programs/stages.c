@@ -1,5 +1,5 @@
-/* usage: bench_diff PERCENT
- * The program that bench_diff.py compares with itself. stage_parse does PERCENT of its usual work. */
+/* usage: stages PERCENT
+ * The program that diff.py compares with itself. stage_parse does PERCENT of its usual work. */
 #include <stdint.h>
 #include <stdlib.h>
 

@@ -1,0 +1,61 @@
+"""usage: python3 -m bench BUILD [PART,...]
+
+Runs the parts named, or all, and prints a Markdown table for each. The status is 1 if a target was missed.
+"""
+
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from bench import arguments, calls, cuda, diff, page, report
+from bench.figures import TABLE_HEAD
+from bench.harness import ROOT, Bench, BenchError, describe_machine
+
+PARTS = {
+    "calls": calls.measure,
+    "threads": calls.measure_threads,
+    "arguments": arguments.measure,
+    "cuda": cuda.measure,
+    "report": report.measure,
+    "page": page.measure,
+    "diff": diff.measure,
+}
+
+
+def run_part(build: Path, name: str) -> list[str]:
+    """Prints the part's table, and returns what it missed."""
+    missed = []
+    print(f"\n### {name}\n\n{TABLE_HEAD}", flush=True)
+    with tempfile.TemporaryDirectory(dir=build) as scratch:
+        try:
+            for figure in PARTS[name](Bench(build, Path(scratch))):
+                print(figure.row(), flush=True)
+                if figure.is_missed():
+                    missed.append(f"{name}: {figure.what}, against {figure.against}")
+        except BenchError as error:
+            print(f"bench: {name}: {error}", file=sys.stderr)
+            missed.append(f"{name}: did not finish")
+    return missed
+
+
+def main() -> int:
+    build = Path(sys.argv[1]).resolve()
+    names = list(dict.fromkeys(re.findall(r"[^,\s]+", " ".join(sys.argv[2:]).lower()))) or list(PARTS)
+    if unknown := [name for name in names if name not in PARTS]:
+        print(f"bench: there is no part '{unknown[0]}'; the parts are {', '.join(PARTS)}", file=sys.stderr)
+        return 2
+    if subprocess.run([ROOT / "scripts/bench/setup", *names], stdout=sys.stderr).returncode:
+        return 2
+    print(describe_machine())
+    start = time.monotonic()
+    missed = [what for name in names for what in run_part(build, name)]
+    print(f"\n{time.monotonic() - start:.0f} s in all.", "Missed:" if missed else "Every target was met.")
+    print("".join(f"- {what}\n" for what in missed), end="")
+    return 1 if missed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

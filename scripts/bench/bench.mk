@@ -1,0 +1,15 @@
+# `make bench`, or `make bench PARTS=calls,startup`. Included by the Makefile.
+
+BENCH_PROGRAMS := $(patsubst scripts/bench/programs/%.c,$(BUILD)/benchmarks/%,$(wildcard scripts/bench/programs/*.c))
+
+.PHONY: bench bench-programs
+bench:
+	@scripts/setup build
+	@$(MAKE) --no-print-directory -s -j$$(nproc) bench-programs >&2
+	@PYTHONPATH=scripts python3 -m bench $(BUILD) '$(PARTS)'
+
+bench-programs: all $(BENCH_PROGRAMS) $(BUILD)/tests/replay $(BUILD)/tests/idle_tool.so
+
+$(BUILD)/benchmarks/%: scripts/bench/programs/%.c scripts/bench/programs/timing.h $(BUILD)/include/libprof.h
+	@mkdir -p $(@D)
+	@$(CC) $(LANGUAGE) $(WARNINGS) -O2 -I$(BUILD)/include -o $@ $< -pthread

@@ -1,0 +1,106 @@
+"""Runs programs bare, under libprof and under uftrace."""
+
+import json
+import os
+import platform
+import re
+import shlex
+import subprocess
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+ROOT = Path(__file__).resolve().parents[2]
+DEPS = ROOT / ".deps"
+
+Command = Sequence[str | Path]
+Report = dict[str, Any]
+Key = TypeVar("Key")
+Value = TypeVar("Value")
+
+
+class BenchError(Exception):
+    """What was run is not what was to be measured, so there is no figure."""
+
+
+class Run(NamedTuple):
+    output: str
+    wall_ns: float
+    processor_ns: float
+    peak_bytes: int
+
+    def numbers(self) -> list[list[float]]:
+        return [[float(word) for word in line.split()] for line in self.output.splitlines()]
+
+
+class Bench:
+    def __init__(self, build: Path, scratch: Path) -> None:
+        self.build = build
+        self.scratch = scratch
+        self.report_path = scratch / "report.json"
+        self.trace_path = scratch / "uftrace.data"
+
+    def program(self, name: str) -> Path:
+        return self.build / "benchmarks" / name
+
+    def run(self, command: Command, variables: Mapping[str, str] | None = None, stdin: str = "") -> Run:
+        environment = {name: value for name, value in os.environ.items() if not re.match("LIBPROF_|LD_PRELOAD", name)}
+        files = [self.scratch / name for name in ("stdin", "stdout", "stderr")]
+        files[0].write_text(stdin)
+        flags = [os.O_RDONLY, *[os.O_WRONLY | os.O_CREAT | os.O_TRUNC] * 2]
+        actions = [(os.POSIX_SPAWN_OPEN, index, str(files[index]), flags[index], 0o600) for index in range(3)]
+        start = time.perf_counter_ns()
+        pid = os.posix_spawnp(command[0], list(command), {**environment, **(variables or {})}, file_actions=actions)
+        _, status, usage = os.wait4(pid, 0)
+        wall_ns = time.perf_counter_ns() - start
+        if status:
+            raise BenchError(f"{shlex.join(map(str, command))} failed: {files[2].read_text(errors='replace')[-2000:]}")
+        output = files[1].read_text(errors="replace")
+        return Run(output, wall_ns, (usage.ru_utime + usage.ru_stime) * 1e9, usage.ru_maxrss * 1024)
+
+    def preload(self, **settings: str) -> dict[str, str]:
+        """The environment for `functions="f"` and the like. Removes the last report, which libprof would keep."""
+        self.report_path.unlink(missing_ok=True)
+        settings = {"output": str(self.report_path), "quiet": "1"} | settings
+        variables = {f"LIBPROF_{name.upper()}": value for name, value in settings.items()}
+        return variables | {"LD_PRELOAD": str(self.build / "libprof.so")}
+
+    def report(self) -> Report:
+        if not self.report_path.exists():
+            raise BenchError("libprof wrote no report, so there is no cost to show")
+        report: Report = json.loads(self.report_path.read_text())
+        return report
+
+    def uftrace(self, functions: str, command: Command) -> Command:
+        """Patches an unmodified program as libprof does, with what it would record besides turned off."""
+        options = ["--no-libcall", "--no-event", "--match=glob", "-P", functions]
+        return ["uftrace", "record", "-d", self.trace_path, *options, *command]
+
+    def uftrace_calls(self) -> int:
+        table = self.run(["uftrace", "report", "-d", self.trace_path, "--no-pager", "-f", "call"]).output
+        return sum(int(count) for count in re.findall(r"^ *(\d+) ", table, re.MULTILINE))
+
+
+def count_calls(report: Report) -> int:
+    return sum(row["calls"] for row in report["functions"])
+
+
+def take_turns(repeats: int, trials: Mapping[Key, Callable[[], Value]]) -> dict[Key, list[Value]]:
+    """Runs every trial once for each repeat, forwards and backwards in turn, so that none always follows another."""
+    results: dict[Key, list[Value]] = {key: [] for key in trials}
+    for repeat in range(repeats):
+        for key in list(trials)[:: -1 if repeat % 2 else 1]:
+            results[key].append(trials[key]())
+    return results
+
+
+def describe_machine() -> str:
+    processor = dict(re.findall(r"^(.*?)\s*: (.*)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE))
+    compiler = subprocess.check_output(["cc", "--version"], text=True).splitlines()[0]
+    return (
+        f"{len(os.sched_getaffinity(0))} cores of {processor['model name']} (family {processor['cpu family']}, model "
+        f"{processor['model']}){', in a virtual machine' if 'hypervisor' in processor['flags'] else ''}; Linux "
+        f"{platform.release().split('-')[0]}, glibc {platform.libc_ver()[1]}, {compiler}. "
+        f"Load average at the start: {os.getloadavg()[0]:.1f}."
+    )

@@ -1,0 +1,58 @@
+"""How the processor time and peak memory of `libprof report` grow from 24,000 call paths to 240,000."""
+
+import json
+import random
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from bench.figures import Figure, at_most, divide, duration, size
+from bench.harness import Bench, take_turns
+
+SMALL, LARGE = 24_000, 240_000
+# Linear growth is 10, n log n is 12, and n to the power 1.5 is 32.
+TARGET = at_most(15)
+REPEATS = 3
+PATHS_PER_FUNCTION = 100
+DEPTH = 10
+THREADS = 8
+VIEWS = (
+    *(f"--format {name}" for name in ("table", "tree", "json", "csv", "tvm", "folded", "pprof")),
+    "--group-by thread",
+    "--format folded --limit 100",
+)
+
+
+def write_report(path: Path, paths: int) -> None:
+    """Both sizes have one depth, since a folded line or a pprof sample is as long as its stack."""
+    generator = random.Random(1)
+    functions, width = paths // PATHS_PER_FUNCTION, paths // DEPTH
+    process = {"id": "bench", "run": "bench", "pid": 1, "command": ["bench"], "wall_ns": 10**9, "ending": "exit"}
+    row = {"kind": "function", "object": "bench", "device": "cpu0", "calls": 100, "completed": 100}
+    times = {"total_ns": 550_000, "self_ns": 100_000, "min_ns": 5500, "max_ns": 5500, "histogram": [[5500, 100]]}
+    rows = [{"name": f"function_{index}"} | row | times for index in range(functions)]
+    with path.open("w") as file:
+        file.write(f'{{"format": "libprof", "version": 1, "processes": [{json.dumps(process)}],\n')
+        file.write(f'"functions": {json.dumps(rows)},\n"tree": [')
+        for index in range(paths):
+            depth, thread = index // width, index % THREADS
+            above = (depth - 1) * width + generator.randrange(width // THREADS) * THREADS + thread + 1
+            file.write(
+                f'{"," if index else ""}\n{{"id": {index + 1}, "parent": {above if depth else "null"}, '
+                f'"function": {generator.randrange(functions)}, "process": 0, "thread": {thread + 1}, '
+                f'"calls": 1, "total_ns": {1000 * (DEPTH - depth)}, "self_ns": 1000}}'
+            )
+        file.write("]}\n")
+
+
+def measure(bench: Bench) -> Iterator[Figure]:
+    reports = {paths: bench.scratch / f"{paths}.json" for paths in (SMALL, LARGE)}
+    for paths, path in reports.items():
+        write_report(path, paths)
+    for view in VIEWS:
+        command = [str(bench.build / "libprof"), "report", *view.split()]
+        runs = take_turns(REPEATS, {paths: partial(bench.run, [*command, path]) for paths, path in reports.items()})
+        for what, field, show in (("time", "processor_ns", duration), ("memory", "peak_bytes", size)):
+            small, large = ([getattr(run, field) for run in runs[paths]] for paths in (SMALL, LARGE))
+            against = f"{SMALL:,} paths, {show(small)}"
+            yield Figure(f"`{view}`, {what} for {LARGE:,}", show(large), against, divide(large, small), TARGET)
