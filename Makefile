@@ -36,7 +36,7 @@ HOOK_FLAGS := -mgeneral-regs-only -fno-builtin -fno-stack-protector -fcf-protect
 
 objects = $(patsubst %,$(BUILD)/objects/%.o,$(1))
 LINK_LIBRARY = $(CC) $(LDFLAGS) $(BUNDLE_FLAGS) -shared -Wl,-z,now,-z,nodelete,-z,defs,--gc-sections,--exclude-libs,ALL \
-    -Wl,--wrap=stdin,--version-script=preload/exports.map,--enable-new-dtags,-rpath,'$$ORIGIN' \
+    -Wl,--wrap=stdin,--version-script=preload/exports.map,--enable-new-dtags,-rpath,'$$ORIGIN/libprof:$$ORIGIN' \
     -o $@ $(filter %.o,$^) -l:libjansson.a -l:libiberty.a -ldl -pthread
 
 .PHONY: all packages-present demo test test-all lint lint-ready fuzz gpu-check gpu-bundle clean

@@ -11,6 +11,7 @@ int report_main(int argc, char **argv);
 int diff_main(int argc, char **argv);
 int list_main(int argc, char **argv);
 int doctor_main(int argc, char **argv);
+int path_main(int argc, char **argv);
 
 /* Prints one line on standard error. */
 void command_say(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -6,16 +6,40 @@
 #include <stdio.h>
 #include <string.h>
 
-static const struct {
+/* The man page and the completion are made from the help that this table leads to. */
+static const struct command {
     const char *name, *summary;
     int (*run)(int argc, char **argv);
+    const char *examples[4];
 } commands[] = {
-    {"run", "run a program under libprof, and show where its time went", run_main},
-    {"report", "show, merge or export reports and left-over captures", report_main},
-    {"diff", "compare two sets of runs, and fail on a regression", diff_main},
-    {"list", "list the functions of a program or library that can be wrapped", list_main},
-    {"calibrate", "measure this machine's peak FLOP/s and bandwidth, for the roofline", calibrate_main},
-    {"doctor", "say which collectors work on this machine, and what the others need", doctor_main},
+    {"run",
+     "run a program under libprof, and show where its time went",
+     run_main,
+     {"libprof run --functions 'sqlite3_*' -- sqlite3 :memory: 'select 1'",
+      "libprof run --presets blas --timeline 16M --output train.json -- python3 train.py",
+      "libprof run --repeat 7 --presets io --output 'after/%p.json' -- ./app"}},
+    {"report",
+     "show, merge or export reports and left-over captures",
+     report_main,
+     {"libprof report --sort calls --limit 10 .", "libprof report --format tree train.json",
+      "libprof report --format html train.json > train.html"}},
+    {"diff",
+     "compare two sets of runs, and fail on a regression",
+     diff_main,
+     {"libprof diff before after", "libprof diff --fail-over 10 --format markdown before after"}},
+    {"list",
+     "list the functions of a program or library that can be wrapped",
+     list_main,
+     {"libprof list sqlite3 'sqlite3_prepare*'", "libprof list libz.so.1"}},
+    {"calibrate",
+     "measure this machine's peak FLOP/s and bandwidth, for the roofline",
+     calibrate_main,
+     {"libprof calibrate"}},
+    {"doctor", "say which collectors work on this machine, and what the others need", doctor_main, {"libprof doctor"}},
+    {"path",
+     "print the library's path, for LD_PRELOAD",
+     path_main,
+     {"LD_PRELOAD=$(libprof path) LIBPROF_PRESETS=io ./app"}},
 };
 
 static void print_usage(FILE *stream)
@@ -23,29 +47,70 @@ static void print_usage(FILE *stream)
     fputs("usage: libprof COMMAND [OPTION...]\n\n", stream);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         fprintf(stream, "  %-11s%s\n", commands[i].name, commands[i].summary);
-    fputs("\nTry: libprof run --functions 'deflate*' -- pigz -k FILE\n"
-          "Each command has its own --help.\n",
-          stream);
+    fprintf(stream, "\nTry: %s\nEach command has its own --help, with examples. --version prints the version.\n",
+            commands[0].examples[0]);
+}
+
+static int print_help(const struct command *command)
+{
+    command->run(2, (char *[]){(char *)command->name, "--help", NULL});
+    puts("\nExamples:");
+    for (size_t i = 0; i < COUNT_OF(command->examples) && command->examples[i]; i++)
+        printf("  %s\n", command->examples[i]);
+    return command_finish_output(0) ? 0 : STATUS_REFUSED;
+}
+
+/* For the man page and the completion: a line for each, with tabs between variable, flags, value, keywords and help. */
+static void print_settings(void)
+{
+    for (const struct setting *setting = settings_table; setting < settings_table + SETTING_COUNT; setting++) {
+        printf("%s\t--%s", setting->variable, setting->flag);
+        if (setting->short_flag)
+            printf(" -%c", setting->short_flag);
+        printf("\t%s\t", setting->placeholder ?: "1");
+        for (size_t i = 0; setting->keywords && setting->keywords[i]; i++)
+            printf("%s%s", i ? " " : "", setting->keywords[i]);
+        printf("\t%s\n", setting->help);
+    }
+}
+
+static const struct command *find_command(const char *word)
+{
+    const char *names[COUNT_OF(commands) + 1] = {NULL};
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        names[i] = commands[i].name;
+        if (strcasecmp(word, names[i]) == 0)
+            return &commands[i];
+    }
+    command_say("'%s' is not a command; did you mean '%s'? See: libprof --help", word, settings_nearest(word, names));
+    return NULL;
+}
+
+static bool is_help_option(const char *word)
+{
+    return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
 }
 
 int main(int argc, char **argv)
 {
-    const char *word = argc > 1 ? argv[1] : "", *names[COUNT_OF(commands) + 1] = {NULL};
     profile_set_up();
-    for (size_t i = 0; i < COUNT_OF(commands); i++) {
-        names[i] = commands[i].name;
-        if (strcasecmp(word, names[i]) == 0)
-            return commands[i].run(argc - 1, argv + 1);
+    if (argc < 2) {
+        print_usage(stderr);
+        return STATUS_REFUSED;
     }
-    if (strcmp(word, "--version") == 0) {
+    bool wants_help = is_help_option(argv[1]) || strcasecmp(argv[1], "help") == 0;
+    if (strcmp(argv[1], "--version") == 0) {
         puts("libprof " LIBPROF_VERSION);
-        return 0;
+    } else if (strcmp(argv[1], "--settings") == 0) {
+        print_settings();
+    } else if (wants_help && argc == 2) {
+        print_usage(stdout);
+    } else {
+        const struct command *command = find_command(argv[wants_help ? 2 : 1]);
+        if (!command)
+            return STATUS_REFUSED;
+        wants_help |= argc > 2 && is_help_option(argv[2]);
+        return wants_help ? print_help(command) : command->run(argc - 1, argv + 1);
     }
-    bool wants_help = strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0;
-    if (wants_help || argc < 2)
-        print_usage(wants_help ? stdout : stderr);
-    else
-        command_say("'%s' is not a command; did you mean '%s'? See: libprof --help", word,
-                    settings_nearest(word, names));
-    return wants_help ? 0 : STATUS_REFUSED;
+    return command_finish_output(0) ? 0 : STATUS_REFUSED;
 }

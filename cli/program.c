@@ -4,7 +4,6 @@
 #include "preload/settings.h"
 #include "report/elf/elf_file.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -121,30 +120,16 @@ bool program_preload(const char *library)
     return false;
 }
 
-enum { OWN_PATH_SIZE = PATH_MAX + 32 };
-
-static const char *preload_own(const char *name, char library[OWN_PATH_SIZE])
-{
-    char own[PATH_MAX] = "";
-    if (realpath("/proc/self/exe", own))
-        *basename(own) = '\0';
-    snprintf(library, OWN_PATH_SIZE, "%s%s", own, name);
-    if (access(library, R_OK) == 0)
-        return program_preload(library) ? library : NULL;
-    command_say("cannot read %s: %s. Keep it beside the libprof command", library, strerror(errno));
-    return NULL;
-}
-
 const char *program_preload_libprof(void)
 {
-    static char library[OWN_PATH_SIZE];
-    return preload_own("libprof.so", library);
+    static char library[PATH_MAX];
+    return own_files_find(OWN_LIBRARY, library) && program_preload(library) ? library : NULL;
 }
 
 bool program_preload_event_timer(void)
 {
-    char library[OWN_PATH_SIZE];
-    return preload_own("libprof-events.so", library) != NULL;
+    char library[PATH_MAX];
+    return own_files_find(OWN_EVENT_TIMER, library) && program_preload(library);
 }
 
 static void complain(const char *problem)

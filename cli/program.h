@@ -2,6 +2,8 @@
 #ifndef LIBPROF_PROGRAM_H
 #define LIBPROF_PROGRAM_H
 
+#include "cli/own_files.h"
+
 #include <linux/limits.h>
 #include <stdbool.h>
 
