@@ -286,6 +286,9 @@ void counters_thread_exit(struct thread *thread, bool on_that_thread)
 {
     for (unsigned i = 0; thread->counters && i < measuring_count; i++) {
         const struct libprof_collector *collector = measuring[i].collector;
+        /* libc goes on calling free, which a collector with nothing to end can still measure. */
+        if (on_that_thread && !collector->thread_exit && is_async_safe(collector))
+            continue;
         if (thread->counters->status[i] == RUNNING && collector->thread_exit && !counters_has_failed(collector) &&
             (on_that_thread || is_async_safe(collector)))
             collector->thread_exit(thread->counters->states[i]);
