@@ -7,7 +7,13 @@
 enum { CAPACITY = 1 << 17, SETTLED_AT_ONCE = CAPACITY / 2 };
 
 struct stretch {
-    uint64_t start_ns, end_ns;
+    uint64_t start_ns, end_ns : 63;
+    bool is_left_out : 1; /* a moment at which work ran that is not recorded, so the gaps beside it are not idle time */
+};
+
+struct gaps {
+    uint64_t sum_ns, longest_ns;
+    struct stretch last; /* that they lead up to */
 };
 
 /* The latest stretches of work, sorted and apart. The array's free part lies between `front` and `back`, where the last
@@ -15,8 +21,8 @@ struct stretch {
 static struct device {
     struct stretch *stretches;
     size_t front, back;
-    uint64_t busy_ns, first_ns, last_ns;
-    uint64_t settled_until_ns, longest_settled_gap_ns; /* of stretches that had to make room */
+    uint64_t busy_ns;
+    struct gaps settled; /* between stretches that had to make room */
     bool has_changed;
 } devices[CUDA_MAX_DEVICES];
 
@@ -29,22 +35,24 @@ static void move_free_part(struct device *device, uint64_t to_ns)
         stretches[device->front++] = stretches[device->back++];
 }
 
-static uint64_t longest_gap_ns(struct device *device, size_t count)
+static struct gaps gaps_before(const struct device *device, size_t count)
 {
-    uint64_t longest = device->longest_settled_gap_ns, previous = device->settled_until_ns;
+    struct gaps gaps = device->settled;
     for (const struct stretch *stretch = device->stretches; stretch < device->stretches + count; stretch++) {
-        if (previous && stretch->start_ns - previous > longest)
-            longest = stretch->start_ns - previous;
-        previous = stretch->end_ns;
+        if (gaps.last.end_ns && !gaps.last.is_left_out && !stretch->is_left_out) {
+            uint64_t gap_ns = stretch->start_ns - gaps.last.end_ns;
+            gaps.sum_ns += gap_ns;
+            gaps.longest_ns = gap_ns > gaps.longest_ns ? gap_ns : gaps.longest_ns;
+        }
+        gaps.last = *stretch;
     }
-    return longest;
+    return gaps;
 }
 
 static void settle_oldest(struct device *device)
 {
     move_free_part(device, UINT64_MAX);
-    device->longest_settled_gap_ns = longest_gap_ns(device, SETTLED_AT_ONCE);
-    device->settled_until_ns = device->stretches[SETTLED_AT_ONCE - 1].end_ns;
+    device->settled = gaps_before(device, SETTLED_AT_ONCE);
     device->front -= SETTLED_AT_ONCE;
     memmove(device->stretches, device->stretches + SETTLED_AT_ONCE, device->front * sizeof *device->stretches);
 }
@@ -57,31 +65,43 @@ static void insert(struct device *device, struct stretch added)
         device->busy_ns -= joined.end_ns - joined.start_ns;
         added.start_ns = joined.start_ns < added.start_ns ? joined.start_ns : added.start_ns;
         added.end_ns = joined.end_ns > added.end_ns ? joined.end_ns : added.end_ns;
+        added.is_left_out &= joined.is_left_out;
     }
     device->busy_ns += added.end_ns - added.start_ns;
     device->stretches[device->front++] = added;
 }
 
-bool busy_time_add(uint32_t index, uint64_t start_ns, uint64_t end_ns)
+static bool add(uint32_t index, struct stretch added)
 {
     if (index >= CUDA_MAX_DEVICES)
         return false;
     struct device *device = &devices[index];
     if (!device->stretches) {
-        *device = (struct device){cuda_services->allocate(CAPACITY * sizeof *device->stretches), .back = CAPACITY,
-                                  .first_ns = UINT64_MAX};
+        *device = (struct device){cuda_services->allocate(CAPACITY * sizeof *device->stretches), .back = CAPACITY};
         if (!device->stretches)
             return false;
     }
     if (device->front == device->back)
         settle_oldest(device);
-    device->first_ns = start_ns < device->first_ns ? start_ns : device->first_ns;
-    device->last_ns = end_ns > device->last_ns ? end_ns : device->last_ns;
-    device->has_changed = true;
-    uint64_t settled_ns = device->settled_until_ns;
-    if (end_ns > settled_ns)
-        insert(device, (struct stretch){start_ns > settled_ns ? start_ns : settled_ns, end_ns});
-    return start_ns >= settled_ns;
+    device->has_changed |= !added.is_left_out || device->busy_ns;
+    uint64_t settled_ns = device->settled.last.end_ns;
+    bool is_whole = added.start_ns >= settled_ns;
+    added.start_ns = is_whole ? added.start_ns : settled_ns;
+    if (added.end_ns > settled_ns)
+        insert(device, added);
+    return is_whole;
+}
+
+bool busy_time_add(uint32_t device, uint64_t start_ns, uint64_t end_ns)
+{
+    return add(device, (struct stretch){start_ns, end_ns, false});
+}
+
+/* Just inside each end, since recorded work may touch or cover either. */
+void busy_time_leave_out(uint32_t device, uint64_t start_ns, uint64_t end_ns)
+{
+    add(device, (struct stretch){start_ns + 1, start_ns + 1, true});
+    add(device, (struct stretch){end_ns - 1, end_ns - 1, true});
 }
 
 void busy_time_publish(void)
@@ -92,8 +112,9 @@ void busy_time_publish(void)
             continue;
         device->has_changed = false;
         move_free_part(device, UINT64_MAX);
+        struct gaps gaps = gaps_before(device, device->front);
         cuda_services->set_device_value(index, "busy_ns", device->busy_ns);
-        cuda_services->set_device_value(index, "idle_ns", device->last_ns - device->first_ns - device->busy_ns);
-        cuda_services->set_device_value(index, "longest_idle_ns", longest_gap_ns(device, device->front));
+        cuda_services->set_device_value(index, "idle_ns", gaps.sum_ns);
+        cuda_services->set_device_value(index, "longest_idle_ns", gaps.longest_ns);
     }
 }

@@ -9,6 +9,9 @@
 /* Returns false if some of the work is left out: it came too late to be compared with the rest, or without memory. */
 bool busy_time_add(uint32_t device, uint64_t start_ns, uint64_t end_ns);
 
+/* Work outside the recording window is not busy time, and the gap that it ran in is not idle time. */
+void busy_time_leave_out(uint32_t device, uint64_t start_ns, uint64_t end_ns);
+
 void busy_time_publish(void);
 
 #endif

@@ -103,15 +103,17 @@ static void deliver(const struct work *work, const struct clocks *clocks)
         cuda_count(CUDA_UNMATCHED_RECORDS, 1);
     }
     launches_seen += call.flags & CORRELATION_AWAITS_RECORD;
+    bool has_times = work->start > clocks->earliest && work->start <= work->end && work->end <= clocks->latest;
     if (call.cause == LIBPROF_LEFT_OUT) {
+        if (has_times)
+            busy_time_leave_out(work->device, work->start, work->end);
         cuda_services->deliver(NULL, call.cause,
                                work_sites_find(work->kind, work->name, work->device, &work->shape).row,
                                &(struct libprof_work){.duration_ns = LIBPROF_UNTIMED});
         return;
     }
     bool has_counters = call.flags & CORRELATION_HAS_COUNTERS;
-    bool is_timed =
-        !has_counters && work->start > clocks->earliest && work->start <= work->end && work->end <= clocks->latest;
+    bool is_timed = !has_counters && has_times;
     has_counted_kernels |= has_counters;
     gpu_peaks_publish(work->device);
     if (!is_timed && !has_counters)
