@@ -1,6 +1,7 @@
 #include "preload/chosen_frames.h"
 
 #include "preload/capture.h"
+#include "preload/left_out.h"
 #include "preload/marks/ranges.h"
 #include "preload/window.h"
 
@@ -76,14 +77,14 @@ uint32_t chosen_frames_open(const struct libprof_site *site, enum frame_kind kin
         return 0;
     uintptr_t return_slot = position;
     position = frames_settle(thread, kind, position, tag);
-    if (window_is_selective && !window_admits(thread, site)) {
+    bool is_of_collector = kind == FRAME_RANGE && frames_range_domain(tag) == DOMAIN_OF_COLLECTORS;
+    if (window_judges_calls() && !(site = window_choose(thread, site, is_of_collector))) {
+        left_out_note(thread, return_slot, tag);
         frames_leave();
         return LIBPROF_LEFT_OUT;
     }
-    thread->is_in_range_left_out = false;
-    /* One function of a driver's launches every kernel, and each kernel has a warm-up of its own. */
-    if (window_is_selective && (kind != FRAME_RANGE || frames_range_domain(tag) != DOMAIN_OF_COLLECTORS))
-        site = window_site_for_call(site, false);
+    if (site->facet == FACET_LEFT_OUT)
+        bound = NULL;
     struct tally *to_lead = NULL;
     const struct libprof_site *group = bound ? examine(thread, site, bound, return_slot, &to_lead) : site;
     struct frame_notes *notes = NULL;

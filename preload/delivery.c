@@ -84,7 +84,7 @@ static void record_one(struct libprof_collector *collector, libprof_position cau
 {
     enum capture_loss loss;
     bool has_block = this_thread.epoch == process_page.epoch || thread_attach(false, &loss);
-    if (UNLIKELY(window_is_selective) && has_block && site && !choose_site(cause, &site, work))
+    if (UNLIKELY(window_judges_work) && has_block && site && !choose_site(cause, &site, work))
         return;
     struct call_node *node = NULL;
     if (LIKELY(has_block && site)) {
@@ -118,7 +118,7 @@ static inline void add_side(struct call_node *node, const struct libprof_side *s
 static bool record_known(libprof_position cause, const struct libprof_site *site, const struct libprof_work *work)
 {
     const struct thread *thread = this_thread.thread;
-    if (this_thread.epoch != process_page.epoch || window_is_selective || !site || !is_on_gpu(site) || work->values ||
+    if (this_thread.epoch != process_page.epoch || window_judges_work || !site || !is_on_gpu(site) || work->values ||
         work->is_approximate || work->was_counted)
         return false;
     struct call_node *node = call_tree_find(thread, cause, site), *of_sides[LIBPROF_MAX_SIDES];

@@ -2,6 +2,7 @@
 
 #include "preload/call_tree.h"
 #include "preload/capture.h"
+#include "preload/left_out.h"
 #include "preload/window.h"
 
 static void allocate(void *notes)
@@ -37,6 +38,7 @@ void frame_notes_discard(struct thread *thread, struct frame_notes **notes)
     ended->flops = ended->bytes = (struct amount){0, TYPE_NUMBER};
     if (ended->labels)
         ended->labels->length = 0;
+    left_out_clear(ended->left_out);
     ended->next_spare = thread->spare_notes;
     thread->spare_notes = ended;
 }

@@ -1,5 +1,5 @@
-/* What only some frames have: amounts of work, labels, and a hold on the recording window. Hook code, between
- * frames_enter() and frames_leave(). */
+/* What only some frames have: amounts of work, labels, callees that were left out, and a hold on the recording window.
+ * Hook code, between frames_enter() and frames_leave(). */
 #ifndef LIBPROF_FRAME_NOTES_H
 #define LIBPROF_FRAME_NOTES_H
 
@@ -9,6 +9,7 @@
 struct frame_notes {
     struct amount flops, bytes;
     struct group_text *labels; /* NULL, or of length 0, if there are none */
+    struct left_out *left_out; /* may be NULL */
     bool holds_window;
     struct frame_notes *next_spare;
 };

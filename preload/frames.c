@@ -49,7 +49,7 @@ void frames_count_untimed(const struct libprof_site *site, enum capture_loss los
         return;
     if (!is_stored(site))
         isolate(store_site, (void *)site);
-    if (window_is_selective && is_stored(site) && !window_admits(NULL, site))
+    if (window_judges_calls() && is_stored(site) && !window_admits(NULL, site))
         return;
     if (is_stored(site))
         __atomic_fetch_add(&site->stored->untimed_calls, 1, __ATOMIC_RELAXED);
@@ -312,7 +312,6 @@ void frames_reset(struct thread *thread)
     for (; thread->top > thread->frames; thread->top--)
         frame_notes_discard(thread, &thread->top->notes);
     thread->overlapping_count = 0;
-    thread->is_in_range_left_out = false;
     recount_open_frames(thread);
     for (struct frame *frame = thread->frames + 2; frame <= thread->last && frame->stored.node; frame++)
         frame->stored.node = 0;

@@ -35,8 +35,9 @@ static bool is_started;
 
 static void take_over_child(void)
 {
+    const struct capture_header *parents = capture_header;
     capture_after_fork();
-    window_after_fork();
+    window_after_fork(parents);
     facts_after_fork();
     sites_after_fork();
     thread_after_fork();

@@ -21,7 +21,7 @@ struct site_group {
 };
 
 /* What a call of a site does to the recording window. */
-enum window_role { WINDOW_FOLLOWS, WINDOW_HOLDS, WINDOW_STARTS, WINDOW_STOPS };
+enum window_role { WINDOW_FOLLOWS, WINDOW_HOLDS, WINDOW_STARTS, WINDOW_STOPS, WINDOW_IGNORES };
 
 /* Rows of their own for some of a site's calls: its first ones, or those that compute in one precision. */
 enum site_variant { VARIANT_WARM_UP, VARIANT_F64, VARIANT_F32, VARIANT_F16, VARIANT_COUNT };

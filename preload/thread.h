@@ -65,8 +65,6 @@ struct thread {
     struct evaluation *evaluation;
     struct frame_notes *spare_notes;
     int64_t result; /* of the call that is being closed, if it is on a slow path */
-    bool is_in_range_left_out;
-    uint64_t range_left_out; /* its tag */
     uint32_t range_depths[LIMIT_DOMAINS];
     uint32_t overlapping_count;
     struct overlapping_range overlapping[LIMIT_OVERLAPPING_RANGES];

@@ -1,7 +1,6 @@
 #include "preload/window.h"
 
 #include "collectors/timer.h"
-#include "preload/capture.h"
 #include "preload/environment.h"
 #include "preload/facts.h"
 #include "preload/hooks/pattern.h"
@@ -10,19 +9,45 @@
 
 #include <string.h>
 
-bool window_is_selective;
+EXPORTED void libprof_recording_pause(void);
+EXPORTED void libprof_recording_resume(void);
+
+bool window_judges_work;
 
 static uint64_t warm_up_calls, opening_ns, closing_ns = UINT64_MAX;
 static bool is_timed, needs_holder, follows_cuda_profiler;
-static bool is_paused; /* as the capture's header says, which a forked child does not inherit */
+static uint32_t own_bits; /* of the pause word, as they were at a fork: the parent goes on changing its header */
 static bool was_held, was_started;
 static int64_t holders;
 static string_list range_globs;
 
-static void set_paused(bool paused)
+static void set_own_bit(enum capture_pause bit, bool is_set)
 {
-    is_paused = paused;
-    __atomic_store_n(&capture_header->pause, paused, __ATOMIC_RELAXED);
+    if (is_set) {
+        __atomic_fetch_or(&own_bits, bit, __ATOMIC_RELAXED);
+        __atomic_fetch_or(&capture_header->pause, bit, __ATOMIC_RELAXED);
+    } else {
+        __atomic_fetch_and(&own_bits, ~bit, __ATOMIC_RELAXED);
+        __atomic_fetch_and(&capture_header->pause, ~bit, __ATOMIC_RELAXED);
+    }
+}
+
+/* The lock makes a forked child leave its parent's header, and keeps the header from moving. */
+static void switch_by_program(void *is_paused)
+{
+    process_lock();
+    set_own_bit(PAUSE_BY_PROGRAM, *(bool *)is_paused);
+    process_unlock();
+}
+
+void libprof_recording_pause(void)
+{
+    isolate(switch_by_program, &(bool){true});
+}
+
+void libprof_recording_resume(void)
+{
+    isolate(switch_by_program, &(bool){false});
 }
 
 void window_init(void)
@@ -37,13 +62,16 @@ void window_init(void)
     for (size_t i = 0; i < settings.items[SETTING_ONLY_IN].count; i++)
         list_expand_alternatives(&range_globs, settings.items[SETTING_ONLY_IN].items[i]);
     follows_cuda_profiler = settings_value(&settings, SETTING_CUDA_PROFILER_API) != NULL;
-    window_is_selective = is_timed || warm_up_calls || needs_holder || follows_cuda_profiler;
-    set_paused(follows_cuda_profiler);
+    window_judges_work = is_timed || warm_up_calls || needs_holder || follows_cuda_profiler;
+    set_own_bit(PAUSE_CALL_BY_CALL, window_judges_work);
+    set_own_bit(PAUSE_BY_CUDA_PROFILER, follows_cuda_profiler);
 }
 
-void window_after_fork(void)
+/* Until now the child had no capture by which to pause or resume it, so it takes its parent's present state. */
+void window_after_fork(const struct capture_header *parents)
 {
-    set_paused(is_paused);
+    capture_header->paused_since_ns = timer_monotonic_ns();
+    capture_header->pause = own_bits | (__atomic_load_n(&parents->pause, __ATOMIC_RELAXED) & PAUSE_FROM_OUTSIDE);
 }
 
 /* Functions that hold the window are chosen with those to wrap, by all of their names. */
@@ -76,7 +104,7 @@ void window_finish(void)
 
 static bool is_open_for(enum window_role role)
 {
-    if (__atomic_load_n(&capture_header->pause, __ATOMIC_RELAXED))
+    if (__atomic_load_n(&capture_header->pause, __ATOMIC_RELAXED) & ~PAUSE_CALL_BY_CALL)
         return false;
     if (needs_holder && role != WINDOW_HOLDS && __atomic_load_n(&holders, __ATOMIC_RELAXED) <= 0)
         return false;
@@ -89,18 +117,28 @@ bool window_admits(struct thread *thread, const struct libprof_site *site)
     enum window_role role = site->window_role;
     if (role == WINDOW_STARTS || role == WINDOW_STOPS) {
         was_started |= role == WINDOW_STARTS;
-        set_paused(role == WINDOW_STOPS);
+        set_own_bit(PAUSE_BY_CUDA_PROFILER, role == WINDOW_STOPS);
         return false;
     }
     if (role == WINDOW_HOLDS)
         was_held = true;
-    if (is_open_for(role))
+    if (role == WINDOW_IGNORES || is_open_for(role))
         return true;
     if (thread)
         thread->stored->calls_left_out++;
     else
         capture_count_loss(LOSS_CALLS_LEFT_OUT);
     return false;
+}
+
+const struct libprof_site *window_choose(struct thread *thread, const struct libprof_site *site, bool is_of_collector)
+{
+    /* One function of a driver's launches every kernel, and each kernel has a warm-up of its own. */
+    if (window_admits(thread, site))
+        return is_of_collector || site->window_role == WINDOW_IGNORES ? site : window_site_for_call(site, false);
+    if (is_of_collector && !window_judges_work)
+        window_judges_work = true;
+    return site->window_role == WINDOW_HOLDS ? sites_find_or_add_facet(site, FACET_LEFT_OUT, "{}") : NULL;
 }
 
 void window_hold(void)

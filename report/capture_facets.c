@@ -39,7 +39,7 @@ void reader_add_facets(struct reader *reader)
     spread_gpu_time_to_groups(reader);
     for (size_t i = 0; i < reader->functions.count; i++) {
         const struct function_entry *function = &reader->functions.items[i];
-        if (!function->apart || !function->apart->calls)
+        if (!function->apart || !function->apart->calls || function->facet == FACET_LEFT_OUT)
             continue;
         struct profile_row *row = &profile->rows.items[function->row];
         const char *name = profile_facet_names[function->facet];

@@ -3,6 +3,7 @@
 #include "report/json_values.h"
 #include "report/metric_labels.h"
 #include "report/peaks.h"
+#include "report/text.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -189,8 +190,25 @@ static bool has_launches(const struct profile *profile)
     return false;
 }
 
+static void state_pause(struct profile *profile, const struct capture_header *header)
+{
+    json_t *process = json_array_get(profile_part(profile, "processes"), 0);
+    uint64_t end_ns = header->start_ns + values_number(process, "wall_ns"), paused_ns = header->paused_ns;
+    bool is_paused = header->pause & PAUSE_FROM_OUTSIDE;
+    if (is_paused && end_ns > header->paused_since_ns)
+        paused_ns += end_ns - header->paused_since_ns;
+    if (!is_paused && !paused_ns)
+        return;
+    values_set_number(process, "paused_ns", paused_ns);
+    char *text = memory_format("recording in pid %d was paused from outside for %s of its %s", header->pid,
+                               text_duration(paused_ns).text, text_duration(values_number(process, "wall_ns")).text);
+    profile_warn(profile, text);
+    memory_free(text);
+}
+
 void capture_facts_end(struct profile *profile, const struct capture_header *header, enum capture_source source)
 {
+    state_pause(profile, header);
     for (size_t loss = 0; loss < CAPTURE_LOSS_SLOTS; loss++)
         capture_facts_warn_of_count(profile, loss_warnings[loss], header->losses[loss]);
     if (header->ending != CAPTURE_EXIT && has_launches(profile))

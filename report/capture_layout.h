@@ -43,12 +43,21 @@ enum capture_loss {
     CAPTURE_LOSS_SLOTS = 32,
 };
 
+/* Bits of the header's pause word. While none is set, every call is recorded with no further test. Two processes write
+ * the word, so each bit is changed by an atomic operation. */
+enum capture_pause {
+    PAUSE_BY_CUDA_PROFILER = 1,
+    PAUSE_FROM_OUTSIDE = 2,
+    PAUSE_BY_PROGRAM = 4,
+    PAUSE_CALL_BY_CALL = 8, /* settings decide for each call */
+};
+
 struct capture_header {
     char magic[8];
     uint32_t version;
     uint32_t header_size;
     uint64_t file_size; /* a shorter file was cut */
-    uint32_t pause;     /* while it is nonzero, a process that has a recording window leaves calls out */
+    uint32_t pause;     /* enum capture_pause */
     uint32_t spilled;   /* the file could not grow, so later records exist only in the process's memory */
     uint32_t ending;    /* enum capture_ending */
     int32_t signal;
@@ -63,7 +72,9 @@ struct capture_header {
     uint32_t inside_cost_ticks;   /* the part of that which falls inside the call's own time */
     uint64_t dropped_events;      /* of the timeline */
     uint64_t dropped_until_ticks; /* every dropped event had ended by then */
-    uint64_t reserved[18];
+    uint64_t paused_ns;           /* from outside, in the pauses that have ended */
+    uint64_t paused_since_ns;     /* CLOCK_MONOTONIC, while PAUSE_FROM_OUTSIDE is set */
+    uint64_t reserved[16];
     uint64_t losses[CAPTURE_LOSS_SLOTS];
 };
 
@@ -127,6 +138,7 @@ enum capture_facet {
     FACET_STACK,     /* calls from one native stack; its text is "OBJECT:ADDRESS " for each caller, outermost first */
     FACET_ARGUMENTS, /* as FACET_GROUP */
     FACET_INNER_ARGUMENTS, /* the same, for calls inside a call of the function that had other arguments */
+    FACET_LEFT_OUT,        /* calls outside the recording window that need a frame all the same; no report shows them */
     FACET_COUNT,
 };
 

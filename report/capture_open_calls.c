@@ -30,13 +30,15 @@ static void read_open_frames(struct reader *reader, uint32_t thread_id)
     for (size_t depth = 1; depth < open; depth++) {
         struct capture_frame frame = thread->stack->frames[depth];
         const struct node_entry *entry = BY_ID(reader->nodes, frame.node);
+        uint64_t age = difference(reader->last_ticks, frame.start_ticks);
+        uint64_t callee_age =
+            depth + 1 < open ? difference(reader->last_ticks, thread->stack->frames[depth + 1].start_ticks) : 0;
+        if (entry && reader_is_left_out(reader, entry))
+            reader_add_self_time_around(reader, entry, difference(age, frame.child_ticks + callee_age));
         struct profile_node *node = entry ? BY_ID(reader->profile->nodes, entry->id) : NULL;
         if (!node)
             continue;
         struct function_entry *function = &reader->functions.items[entry->function - 1];
-        uint64_t age = difference(reader->last_ticks, frame.start_ticks);
-        uint64_t callee_age =
-            depth + 1 < open ? difference(reader->last_ticks, thread->stack->frames[depth + 1].start_ticks) : 0;
         uint64_t self_ns = ticks_to_ns(reader, difference(age, frame.child_ticks + callee_age));
         node->self_ns += self_ns;
         node->total_ns += node->folded ? self_ns : ticks_to_ns(reader, age);
@@ -57,7 +59,7 @@ static void read_open_spans(struct reader *reader)
         const struct capture_spans *record = reader->spans.items[i / CAPTURE_SPANS_PER_RECORD];
         struct capture_span span = record->spans[i % CAPTURE_SPANS_PER_RECORD];
         const struct node_entry *entry = BY_ID(reader->nodes, span.node);
-        if (span.handle <= CAPTURE_SPAN_CLAIMED || !entry)
+        if (span.handle <= CAPTURE_SPAN_CLAIMED || !entry || reader_is_left_out(reader, entry))
             continue;
         const struct function_entry *function = &reader->functions.items[entry->function - 1];
         uint64_t age = difference(reader->last_ticks, span.start_ticks);

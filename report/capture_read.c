@@ -133,7 +133,7 @@ static bool read_node(struct reader *reader, const void *record, size_t size)
     bool has_parent = stored.parent != CAPTURE_NO_PARENT && stored.parent < CAPTURE_DETACHED;
     if (stored.id != reader->nodes.count + 1 || !function || !thread || (has_parent && !stored_parent))
         return false;
-    size_t parent = stored_parent ? stored_parent->id : 0;
+    size_t parent = stored_parent ? stored_parent->id ?: stored_parent->around : 0;
     bool is_shared = function->gpu || function->facet || (stored_parent && stored_parent->is_shared);
     struct node_entry *entry = ARRAY_APPEND(&reader->nodes);
     if (!entry)
@@ -143,6 +143,10 @@ static bool read_node(struct reader *reader, const void *record, size_t size)
                                  .parent = has_parent ? stored.parent : 0,
                                  .is_shared = is_shared};
     row_of(reader, function)->calls += stored.calls;
+    if (function->facet == FACET_LEFT_OUT) {
+        entry->around = parent;
+        reader_add_self_time_around(reader, entry, stored.self_ticks > 0 ? (uint64_t)stored.self_ticks : 0);
+    }
     if (function->apart && !capture_facet_is_arguments(function->facet))
         return true;
     uint64_t total_ns = duration_ns(reader, function, stored.total_ticks);

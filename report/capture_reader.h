@@ -24,7 +24,8 @@ struct thread_entry {
 struct node_entry {
     uint32_t function;
     uint32_t thread;
-    size_t id; /* in the profile; zero outside the tree */
+    size_t id;     /* in the profile; zero outside the tree */
+    size_t around; /* of a call that was left out: the node in the profile that has its callees and its self time */
     uint32_t parent;
     bool is_shared;  /* other nodes of the capture may be the same one in the profile */
     uint64_t gpu_ns; /* of a kernel or copy */
@@ -71,6 +72,20 @@ static inline uint64_t difference(uint64_t later, uint64_t earlier)
 static inline struct profile_row *row_of(const struct reader *reader, const struct function_entry *function)
 {
     return function->apart ? function->apart : &reader->profile->rows.items[function->row];
+}
+
+static inline bool reader_is_left_out(const struct reader *reader, const struct node_entry *entry)
+{
+    return reader->functions.items[entry->function - 1].facet == FACET_LEFT_OUT;
+}
+
+static inline void reader_add_self_time_around(struct reader *reader, const struct node_entry *entry, uint64_t ticks)
+{
+    struct profile_node *node = BY_ID(reader->profile->nodes, entry->around);
+    if (!node)
+        return;
+    node->self_ns += ticks_to_ns(reader, ticks);
+    reader->profile->rows.items[node->row].self_ns += ticks_to_ns(reader, ticks);
 }
 
 /* capture_nodes.c. Each returns NULL or 0 without memory. */

@@ -35,7 +35,7 @@ void reader_add_timeline(struct reader *reader)
         for (size_t index = 0; index < record->count && index < CAPTURE_EVENTS_PER_RECORD; index++) {
             struct capture_event stored = record->events[index];
             const struct node_entry *entry = BY_ID(reader->nodes, stored.node);
-            if (entry)
+            if (entry && !reader_is_left_out(reader, entry))
                 add_event(reader, entry, &stored, record->tid);
         }
     }

@@ -21,7 +21,8 @@ def test_library_exports_only_its_entry_points():
     exported = run(["nm", "-D", "--defined-only", "-j", LIBRARY]).out.split()
     assert sorted(exported) == [
         *("InitializeInjection", "InitializeInjectionNvtx2", "__asan_default_options", "__gmon_start__"),
-        *("libprof_frame_label", "libprof_frame_number", "libprof_range_begin", "libprof_range_end", "libprof_rescan"),
+        *("libprof_frame_label", "libprof_frame_number", "libprof_range_begin", "libprof_range_end"),
+        *("libprof_recording_pause", "libprof_recording_resume", "libprof_rescan"),
     ]
 
 

@@ -131,3 +131,52 @@ def test_window_cannot_exclude():
 def test_bad_value_is_refused_with_an_example(flag, value):
     done = libprof("run", f"{flag}={value}", "--", "true")
     assert done.status == 2 and f"'{value}' is not a" in done.err and "such as" in done.err
+
+
+@pytest.fixture
+def windows(program, profile):
+    def run_case(case, functions="t_*", flag="-O2", **options):
+        return profile([program("windows.c", flag), case], functions, **options).report
+
+    return run_case
+
+
+@pytest.mark.parametrize("holder", ["t_outer", "outer", "started"])
+def test_holder_that_began_before_the_delay_still_holds_the_window(windows, holder):
+    report = windows(holder, only_in=holder, delay="1s", timeline="1M")
+    assert report.paths == report.calls == {"t_work": 2} and left_out(report) == (3, 0)
+    assert not report["processes"][0]["open_calls"]
+
+
+def test_time_of_a_holder_that_is_left_out_stays_with_its_caller(windows):
+    report = windows("nested", only_in="around,t_inner_holder")
+    around, work = report.row("around"), report.row("t_work")
+    assert report.paths == {"around": 1, "around/t_work": 1} and around["self_ns"] > 19e6
+    assert abs(around["total_ns"] - around["self_ns"] - work["total_ns"]) < 5 and "flops" not in around
+
+
+@pytest.mark.parametrize("flag", ["-O0", "-O2"])
+def test_note_in_a_function_that_is_left_out_goes_to_no_other(windows, flag):
+    report = windows("notes", flag=flag)
+    assert {row["name"]: row.get("flops") for row in report["functions"]} == {"t_noting": 7, "t_recorded": 30}
+    assert groups_of(report.row("t_noting"), "who") == {("caller",): 1}
+
+
+def test_pause_by_the_program_passes_to_a_child_and_no_further(windows):
+    report = windows("fork")
+    assert report.calls == {"t_work": 2} and left_out(report) == (3, 0)
+    assert all(process["call_cost_ns"] and "paused_ns" not in process for process in report["processes"])
+
+
+def test_gap_with_work_that_is_left_out_is_not_idle_time(replay):
+    launches = f"init; {START}; " + "".join(f"call cuLaunchKernel {number} 0; " for number in (1, 2, 3, 4))
+    launches += f"{STOP}; call cuLaunchKernel 5 0; "
+    spans = {1: "100 200", 2: "230 300", 5: "300 5000", 3: "5000 5100", 4: "5110 5200"}
+    records = "; ".join(f"kernel {number} {span} 0 7 k" for number, span in spans.items())
+    (device,) = replay(launches + records, cuda_profiler_api="on").report["processes"][0]["devices"]
+    assert (device["busy_ns"], device["idle_ns"], device["longest_idle_ns"]) == (360, 40, 30)
+
+
+def test_counters_cover_what_a_thread_frees_as_it_ends(windows):
+    report = windows("thread", None, presets="alloc", collectors="+rusage")
+    assert report.calls["free"] > 0 and not report.warnings

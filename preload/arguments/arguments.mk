@@ -1,4 +1,4 @@
-HOOK_SOURCES += $(addprefix preload/,frame_notes.c chosen_frames.c window.c marks/notes.c) \
+HOOK_SOURCES += $(addprefix preload/,frame_notes.c chosen_frames.c window.c left_out.c marks/notes.c) \
     $(addprefix preload/arguments/,evaluate.c group_text.c peek.c tensors.c)
 
 # The command compiles rules too, so that it can refuse a bad one beforehand.

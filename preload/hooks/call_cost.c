@@ -29,6 +29,7 @@ void call_cost_measure(bool delicate)
     if (!node)
         return;
     site->delicate = delicate;
+    site->window_role = WINDOW_IGNORES;
     const struct hook hook = {.resume = (uintptr_t)gate_empty_function, .site = site};
     uint64_t counter_losses = capture_header->losses[LOSS_COUNTERS], least = UINT32_MAX, inside = 0;
     /* Signals stay blocked, so nothing but these calls passes through the gate. */

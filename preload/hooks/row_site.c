@@ -2,7 +2,7 @@
 
 #include "preload/arguments/evaluate.h"
 #include "preload/hooks/coverage.h"
-#include "preload/window.h"
+#include "preload/sites.h"
 
 #include <fnmatch.h>
 #include <stdio.h>
@@ -74,7 +74,7 @@ void row_site_assign(const struct object *object, struct target *target)
         special_is_delicate(target->symbol, object->name) || special_is_delicate(site->name, object->name);
     if (holds_window)
         site->window_role = WINDOW_HOLDS;
-    if (target->bound.rule || window_is_selective)
+    if (target->bound.rule)
         target->flags |= HOOK_CHOSEN;
     target->site = site;
 }

@@ -62,6 +62,23 @@ static __inline__ void libprof_label(const char *key, const char *label)
         attach(key, label);
 }
 
+/* Leaves out the calls and ranges that any thread begins, until libprof_resume(). Pauses do not nest. */
+static __inline__ void libprof_pause(void)
+{
+    void (*change)(void);
+    LIBPROF_LOOK_UP_(libprof_recording_pause, change);
+    if (__builtin_expect(change != 0, 0))
+        change();
+}
+
+static __inline__ void libprof_resume(void)
+{
+    void (*change)(void);
+    LIBPROF_LOOK_UP_(libprof_recording_resume, change);
+    if (__builtin_expect(change != 0, 0))
+        change();
+}
+
 static __inline__ void libprof_end_scope_(const char *unused)
 {
     (void)unused;
@@ -82,6 +99,8 @@ static __inline__ void libprof_end_scope_(const char *unused)
 #define libprof_end() ((void)0)
 #define libprof_number(key, number) ((void)(key), (void)(number))
 #define libprof_label(key, label) ((void)(key), (void)(label))
+#define libprof_pause() ((void)0)
+#define libprof_resume() ((void)0)
 #define LIBPROF_SCOPE(name) ((void)(name))
 
 #endif

@@ -1,6 +1,7 @@
 /* The numbers and labels that libprof.h attaches to the open frame. Hook code. */
 #include "preload/capture.h"
 #include "preload/frames.h"
+#include "preload/left_out.h"
 
 EXPORTED void libprof_frame_number(const char *key, int64_t number);
 EXPORTED void libprof_frame_label(const char *key, const char *label);
@@ -48,8 +49,7 @@ static void attach(const char *key, const char *label, int64_t number)
         return;
     frames_settle(thread, FRAME_RANGE, position, 0);
     struct frame *frame = thread->top;
-    /* The note is meant for the innermost range, which may have been left out where the one around it was not. */
-    if (frame != thread->frames && !thread->is_in_range_left_out) {
+    if (frame != thread->frames && !left_out_is_innermost(thread, position)) {
         if (!frame->notes)
             frame->notes = frame_notes_new(thread);
         if (!frame->notes || !write_note(frame->notes, key, label, number))

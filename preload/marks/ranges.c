@@ -89,18 +89,6 @@ const struct libprof_site *ranges_site(uint32_t domain, const char *name)
     return lookup.site;
 }
 
-__attribute__((noinline)) static uint32_t push_if_chosen(const struct libprof_site *site, uintptr_t position,
-                                                         uint64_t tag)
-{
-    uint32_t node = chosen_frames_open(site, FRAME_RANGE, position, tag, NULL);
-    struct thread *thread = this_thread.thread;
-    if (node == LIBPROF_LEFT_OUT && !thread->is_in_range_left_out) {
-        thread->is_in_range_left_out = true;
-        thread->range_left_out = tag;
-    }
-    return node;
-}
-
 uint32_t ranges_push_site(uint32_t domain, const struct libprof_site *site)
 {
     enum capture_loss loss = LOSS_MEMORY;
@@ -110,8 +98,8 @@ uint32_t ranges_push_site(uint32_t domain, const struct libprof_site *site)
         return 0;
     }
     uint32_t level = this_thread.thread->range_depths[domain]++;
-    if (UNLIKELY(window_is_selective) && site)
-        return push_if_chosen(site, STACK_POSITION(), frames_range_tag(domain, level));
+    if (UNLIKELY(window_judges_calls()) && site)
+        return chosen_frames_open(site, FRAME_RANGE, STACK_POSITION(), frames_range_tag(domain, level), NULL);
     if (LIKELY(site))
         return frames_open(site, FRAME_RANGE, STACK_POSITION(), frames_range_tag(domain, level));
     count_loss(LOSS_UNRECORDED);
@@ -134,26 +122,20 @@ int ranges_pop(uint32_t domain)
     /* The level stays taken until the frame is closed, or a signal handler's range could take its tag. */
     uint32_t level = thread->range_depths[domain] - 1;
     frames_close(STACK_POSITION(), frames_range_tag(domain, level), NULL);
-    if (UNLIKELY(window_is_selective) && thread->range_left_out == frames_range_tag(domain, level))
-        thread->is_in_range_left_out = false;
     thread->range_depths[domain] = level;
     return (int)level;
 }
 
-/* Replaces `*site` with that of its warm-up, while that lasts. */
+/* Replaces `*site` with what the recording window chooses. */
 static struct thread *enter_for(const struct libprof_site **site, uintptr_t position)
 {
     if (!*site)
         count_loss(LOSS_UNRECORDED);
     struct thread *thread = *site ? frames_enter(position, *site) : NULL;
-    if (!thread || !window_is_selective)
+    if (!thread || !window_judges_calls() || (*site = window_choose(thread, *site, false)))
         return thread;
-    if (!window_admits(thread, *site)) {
-        frames_leave();
-        return NULL;
-    }
-    *site = window_site_for_call(*site, false);
-    return thread;
+    frames_leave();
+    return NULL;
 }
 
 uint64_t ranges_start(const struct libprof_site *site)

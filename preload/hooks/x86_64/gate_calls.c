@@ -4,6 +4,7 @@
 #include "preload/hooks/runtimes.h"
 #include "preload/hooks/x86_64/gate.h"
 #include "preload/shared_storage.h"
+#include "preload/window.h"
 
 #include <unwind.h>
 
@@ -149,6 +150,8 @@ uintptr_t gate_on_entry(const struct hook *hook, uintptr_t *return_slot)
         if (hook->flags & HOOK_CHOSEN)
             return enter_chosen(hook, return_slot);
     }
+    if (UNLIKELY(window_judges_calls()))
+        return enter_chosen(hook, return_slot);
     uintptr_t caller = *return_slot, position = (uintptr_t)return_slot;
     if (is_stub(caller)) {
         open_tail_call(hook, return_slot);
