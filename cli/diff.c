@@ -86,6 +86,20 @@ static bool read_side(struct runs *runs, const char *path)
     return runs->list.count > 0 && runs->list.count <= RUNS_LIMIT;
 }
 
+/* A program that stops early, or records nothing, would pass as a faster one. */
+static bool can_judge(const struct runs sides[SIDE_COUNT], char **paths)
+{
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        const char *flaw = runs_flaw(&sides[side]);
+        if (flaw) {
+            command_say("no verdict: the %s side, %s, %s. Record it again, or compare without --fail-over",
+                        side == SIDE_NEW ? "new" : "base", paths[side], flaw);
+            return false;
+        }
+    }
+    return true;
+}
+
 static int compare(const struct runs sides[SIDE_COUNT], const struct diff_options *options)
 {
     struct comparison comparison;
@@ -108,7 +122,8 @@ int diff_main(int argc, char **argv)
     runs_init(&sides[SIDE_BASE]);
     runs_init(&sides[SIDE_NEW]);
     bool is_read = read_side(&sides[SIDE_BASE], argv[optind]) && read_side(&sides[SIDE_NEW], argv[optind + 1]);
-    status = is_read ? compare(sides, &options) : STATUS_REFUSED;
+    status = is_read && (!options.rules.can_fail || can_judge(sides, argv + optind)) ? compare(sides, &options)
+                                                                                     : STATUS_REFUSED;
     runs_free(&sides[SIDE_BASE]);
     runs_free(&sides[SIDE_NEW]);
     return status;

@@ -211,7 +211,8 @@ def test_few_runs_say_how_little_is_known(side):
 
 
 def test_killed_run_is_pointed_out(side):
-    assert "new side that were killed" in Diff(side([PROGRAM]), side([PROGRAM], ending="signal")).notes
+    sides = side([PROGRAM]), side([PROGRAM], ending="signal")
+    assert "new side that were killed" in Diff(*sides, "--min-share", "1").notes
 
 
 def test_tvm_reports_are_compared(tmp_path):
@@ -263,3 +264,20 @@ def test_errors_are_status_two(side, tmp_path):
     ]:
         done = libprof("diff", *arguments)
         assert (done.status, done.out) == (2, "") and cause in done.err
+
+
+@pytest.mark.parametrize(
+    ("runs", "ending", "cause"),
+    [
+        ([PROGRAM, {}], "exit", "recorded no call"),
+        ([PROGRAM], "signal", "died of a signal"),
+        ([PROGRAM], "running", "still running"),
+        ([PROGRAM], "unknown", "not known to have finished"),
+    ],
+)
+def test_side_that_did_not_do_the_work_gets_no_verdict(side, runs, ending, cause):
+    good, bad = side([PROGRAM]), side(runs, ending=ending)
+    for name, sides in (("new", (good, bad)), ("base", (bad, good))):
+        done = libprof("diff", "--fail-over", "10", *sides)
+        assert (done.status, done.out) == (2, "") and f"the {name} side" in done.err and cause in done.err
+    assert libprof("diff", good, bad).status == 0

@@ -133,10 +133,10 @@ static void note(struct comparison *comparison, const char *text)
 
 static void note_side(struct comparison *comparison, const struct runs *runs, const char *name)
 {
-    if (runs->unfinished_processes)
+    if (runs->killed_processes || runs->running_processes)
         json_array_append_new(comparison->notes,
                               json_sprintf("Processes of the %s side that were killed or are still running: %zu", name,
-                                           runs->unfinished_processes));
+                                           runs->killed_processes + runs->running_processes));
     if (runs->lost_detached_time)
         json_array_append_new(
             comparison->notes,

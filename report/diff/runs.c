@@ -90,7 +90,10 @@ static void add_process(struct runs *runs, const json_t *process)
     const char *ending = values_string(process, "ending");
     if (run && values_number(process, "wall_ns") > run->wall_ns)
         run->wall_ns = values_number(process, "wall_ns");
-    runs->unfinished_processes += strcmp(ending, "signal") == 0 || strcmp(ending, "running") == 0;
+    if (run)
+        run->has_ended |= strcmp(ending, "unknown") != 0;
+    runs->killed_processes += strcmp(ending, "signal") == 0;
+    runs->running_processes += strcmp(ending, "running") == 0;
     json_object_set_new(runs->seen, values_string(process, "id"), json_true());
 }
 
@@ -117,4 +120,28 @@ enum merge_result runs_add(struct runs *runs, const struct profile *profile)
         json_object_set_new(runs->warnings, json_string_value(item) ?: "", json_true());
     json_decref(warnings);
     return MERGE_ADDED;
+}
+
+static bool has_calls(const struct run *run)
+{
+    for (size_t i = 0; i < run->rows.rows.count; i++) {
+        if (run->rows.rows.items[i].calls)
+            return true;
+    }
+    return false;
+}
+
+const char *runs_flaw(const struct runs *runs)
+{
+    if (runs->killed_processes)
+        return "has a process that died of a signal";
+    if (runs->running_processes)
+        return "has a process that was still running";
+    for (size_t i = 0; i < runs->list.count; i++) {
+        if (!runs->list.items[i].has_ended)
+            return "has a run that is not known to have finished: it left only captures, as a crash does";
+        if (!has_calls(&runs->list.items[i]))
+            return "has a run that recorded no call";
+    }
+    return NULL;
 }

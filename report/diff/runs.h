@@ -9,6 +9,7 @@ enum { RUNS_LIMIT = 200 };
 struct run {
     struct profile rows; /* summed over the run's processes; of each row, only calls, times, histogram and counters */
     uint64_t wall_ns;    /* of its longest process */
+    bool has_ended;      /* one of its processes, at least, is known to have ended by itself */
 };
 
 struct runs {
@@ -16,7 +17,7 @@ struct runs {
     json_t *by_name;  /* each run's index plus one */
     json_t *seen;     /* a set of the process ids */
     json_t *warnings; /* a set of the texts */
-    size_t unfinished_processes;
+    size_t killed_processes, running_processes;
     /* A merged report does not say to which run these belong. */
     bool lost_detached_time, lost_histograms;
 };
@@ -26,5 +27,8 @@ void runs_free(struct runs *runs);
 
 /* Adds the processes of a profile to their runs. A failed allocation shows in memory_failures(). */
 enum merge_result runs_add(struct runs *runs, const struct profile *profile);
+
+/* Returns NULL, or why the side cannot show that nothing became slower, as the rest of a sentence about it. */
+const char *runs_flaw(const struct runs *runs);
 
 #endif
