@@ -23,11 +23,11 @@ void stored_peaks_publish(void)
     if (length < 0 && !chosen)
         return;
     const char *start = text + (strncmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0);
-    json_t *peaks = length > 0 ? json_loads(start, 0, NULL) : NULL;
+    json_t *peaks = length > 0 ? peaks_parse(start) : NULL;
     peaks_name_processor(processor);
     /* A file that the user names is taken as meant for this machine. */
-    const char *flaw = length < 0                ? sys_error_text(length)
-                       : !peaks_are_whole(peaks) ? "the file is damaged"
+    const char *flaw = length < 0 ? sys_error_text(length)
+                       : !peaks   ? "the file is damaged"
                        : !chosen && strcmp(values_string(peaks, "processor"), processor) != 0
                            ? "they are another processor's"
                            : NULL;

@@ -107,10 +107,9 @@ static json_t *describe_metric(const struct fact *fact)
 
 static void add_peaks(json_t *process, const char *text)
 {
-    json_t *peaks = json_loads(text, 0, NULL);
-    if (peaks_are_whole(peaks))
-        json_object_set(process, "peaks", peaks);
-    json_decref(peaks);
+    json_t *peaks = peaks_parse(text);
+    if (peaks)
+        json_object_set_new(process, "peaks", peaks);
 }
 
 static void add_valid_fact(struct profile *profile, json_t *process, const struct fact *fact)

@@ -1,4 +1,5 @@
 #include "report/format_json.h"
+#include "report/json_numbers.h"
 #include "report/json_values.h"
 #include "report/measures.h"
 
@@ -133,7 +134,13 @@ static bool read_event(struct parser *parser, json_t *object)
     return true;
 }
 
-static bool read_list(struct parser *parser, bool (*read_item)(struct parser *parser, json_t *item))
+static bool check_numbers(struct parser *parser, const char *part, json_t *value)
+{
+    const char *damaged = numbers_check(value);
+    return !damaged || fail(parser, "\"%s\" is damaged in \"%s\": it must be a whole number", damaged, part);
+}
+
+static bool read_list(struct parser *parser, const char *key, bool (*read_item)(struct parser *parser, json_t *item))
 {
     if (!expect(parser, '['))
         return false;
@@ -141,7 +148,7 @@ static bool read_list(struct parser *parser, bool (*read_item)(struct parser *pa
         return true;
     do {
         json_t *item = parse_value(parser);
-        bool read = item && read_item(parser, item);
+        bool read = item && check_numbers(parser, key, item) && read_item(parser, item);
         json_decref(item);
         if (!read)
             return false;
@@ -171,6 +178,8 @@ static bool read_summary(struct parser *parser, const char *key, json_t *value)
                fail(parser, "report version %lld is newer than this libprof reads (%d); upgrade libprof", version,
                     PROFILE_VERSION);
     }
+    if (strcmp(key, "metrics") != 0 && profile_part(parser->profile, key) && !check_numbers(parser, key, value))
+        return false;
     if (strcmp(key, "coverage") != 0 || !json_is_object(value))
         return replace_part(parser, parser->profile->summary, key, value);
     json_t *list;
@@ -184,11 +193,11 @@ static bool read_summary(struct parser *parser, const char *key, json_t *value)
 static bool read_member(struct parser *parser, const char *key)
 {
     if (strcmp(key, "functions") == 0)
-        return parser->has_rows = read_list(parser, read_row);
+        return parser->has_rows = read_list(parser, key, read_row);
     if (strcmp(key, "tree") == 0)
-        return parser->has_nodes = read_list(parser, read_node);
+        return parser->has_nodes = read_list(parser, key, read_node);
     if (strcmp(key, "timeline") == 0)
-        return read_list(parser, read_event);
+        return read_list(parser, key, read_event);
     json_t *value = parse_value(parser);
     bool read = value && read_summary(parser, key, value);
     json_decref(value);

@@ -1,5 +1,6 @@
 #include "report/peaks.h"
 
+#include "report/json_numbers.h"
 #include "report/json_values.h"
 
 #include <cpuid.h>
@@ -43,7 +44,24 @@ static bool has_figures(const json_t *object)
            values_number(object, peak_keys[PEAK_BYTES]);
 }
 
-bool peaks_are_whole(const json_t *peaks)
+static void round_figures(json_t *object)
 {
-    return values_number(peaks, "threads") && has_figures(peaks) && has_figures(json_object_get(peaks, "one_thread"));
+    const char *key;
+    json_t *value;
+    json_object_foreach(object, key, value) {
+        double real = json_real_value(value);
+        if (json_is_real(value))
+            values_set_number(object, key, real > 0 && real < 0x1p63 ? (uint64_t)real : 0);
+    }
+}
+
+json_t *peaks_parse(const char *text)
+{
+    json_t *peaks = json_loads(text, 0, NULL), *of_one_thread = json_object_get(peaks, "one_thread");
+    round_figures(peaks);
+    round_figures(of_one_thread);
+    if (values_number(peaks, "threads") && has_figures(peaks) && has_figures(of_one_thread) && !numbers_check(peaks))
+        return peaks;
+    json_decref(peaks);
+    return NULL;
 }

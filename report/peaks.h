@@ -20,7 +20,8 @@ bool peaks_path(char path[PATH_MAX], const char *chosen, const char *cache, cons
 /* The model's name, by which a file is known to be from another kind of machine. */
 void peaks_name_processor(char name[PEAKS_PROCESSOR_SIZE]);
 
-/* Whether it has every figure that `libprof calibrate` stores. */
-bool peaks_are_whole(const json_t *peaks);
+/* Returns the file's object, with its figures as integers however they were written. NULL unless it has every figure
+ * that `libprof calibrate` stores. */
+json_t *peaks_parse(const char *text);
 
 #endif
