@@ -50,6 +50,8 @@ void reader_add_facets(struct reader *reader)
             continue;
         json_t *measures = name ? json_object() : json_pack("{so}", "args", json_loads(function->text, 0, NULL));
         measures_write_part(measures, function->apart);
+        if (function->facet == FACET_GROUP && !function->gpu && strcmp(row->key.object, "CUDA") != 0)
+            json_object_set_new(measures, "labelled", json_true());
         if (name)
             measures_add_facet(profile, row, name, measures);
         else

@@ -83,7 +83,7 @@ void measures_write(json_t *object, const struct profile_row *row)
 {
     bool timed = row->completed > 0;
     measures_write_fields(object, row, profile_row_fields);
-    if (row->bytes && row->total_ns)
+    if (row->bytes && profile_row_working_ns(row))
         values_set_number(object, "bytes_per_second", profile_row_bytes_per_second(row));
     values_set_number(object, "min_ns", timed ? row->min_ns : 0);
     values_set_number(object, "p50_ns", timed ? profile_row_percentile(row, 50) : 0);
@@ -188,7 +188,8 @@ static const char *add_part(const struct profile *profile, json_t **parts, const
         if (known)
             measures_read(&sum, known);
         add_numbers(profile, &sum, &addend);
-        json_t *combined = json_pack("{sO*}", "args", json_object_get(part, "args"));
+        json_t *combined = json_pack("{sO* so*}", "args", json_object_get(part, "args"), "labelled",
+                                     measures_is_labelled(part) ? json_true() : NULL);
         measures_write_part(combined, &sum);
         if (!*parts)
             *parts = json_object();
@@ -202,7 +203,9 @@ static const char *add_part(const struct profile *profile, json_t **parts, const
 const char *measures_add_group(const struct profile *profile, struct profile_row *row, const json_t *group)
 {
     const json_t *arguments = json_object_get(group, "args");
-    char *identity = json_is_object(arguments) ? json_dumps(arguments, JSON_COMPACT | JSON_SORT_KEYS) : NULL;
+    char *text = json_is_object(arguments) ? json_dumps(arguments, JSON_COMPACT | JSON_SORT_KEYS) : NULL;
+    char *identity = text ? memory_format("%s%s", measures_is_labelled(group) ? "labels " : "", text) : NULL;
+    memory_free(text);
     const char *damaged = identity ? add_part(profile, &row->by_args, identity, group) : "args";
     memory_free(identity);
     return damaged;

@@ -15,6 +15,12 @@ void measures_add(const struct profile *profile, struct profile_row *sum, const 
  * "mixed". */
 void measures_add_metrics(struct profile *sum, const struct profile *addend);
 
+/* Whether the program's labels made the group. Its calls may also be in a group of arguments. */
+static inline bool measures_is_labelled(const json_t *group)
+{
+    return json_is_true(json_object_get(group, "labelled"));
+}
+
 bool measures_is_mean(const struct profile *profile, const char *metric);
 void measures_add_mean(struct profile_row *row, const char *metric, double mean, uint64_t samples);
 

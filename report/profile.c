@@ -168,15 +168,33 @@ const char *profile_row_name(const struct profile_row *row)
     return row->overloaded && *row->key.signature ? row->key.signature : row->key.name;
 }
 
+static uint64_t within_extremes(const struct profile_row *row, uint64_t ns)
+{
+    return ns < row->min_ns ? row->min_ns : ns > row->max_ns ? row->max_ns : ns;
+}
+
 uint64_t profile_row_percentile(const struct profile_row *row, unsigned percent)
 {
-    uint64_t value = histogram_percentile(&row->histogram, percent);
-    return value < row->min_ns ? row->min_ns : value > row->max_ns ? row->max_ns : value;
+    return within_extremes(row, histogram_percentile(&row->histogram, percent));
+}
+
+uint64_t profile_row_working_ns(const struct profile_row *row)
+{
+    if (row->completed + row->untimed >= row->calls)
+        return row->gpu_ns ? row->gpu_ns : row->total_ns;
+    if (row->gpu_ns)
+        return 0;
+    unsigned __int128 sum_ns = 0;
+    for (size_t i = 0; i < row->histogram.buckets.count; i++) {
+        const struct histogram_bucket *bucket = &row->histogram.buckets.items[i];
+        sum_ns += (unsigned __int128)within_extremes(row, bucket->value_ns) * bucket->count;
+    }
+    return sum_ns < row->total_ns ? (uint64_t)sum_ns : row->total_ns;
 }
 
 uint64_t profile_row_bytes_per_second(const struct profile_row *row)
 {
-    uint64_t ns = row->gpu_ns ? row->gpu_ns : row->total_ns;
+    uint64_t ns = profile_row_working_ns(row);
     return ns ? (uint64_t)((unsigned __int128)row->bytes * 1000000000 / ns) : 0;
 }
 

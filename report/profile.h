@@ -109,7 +109,10 @@ void profile_add_counter(const struct profile *profile, json_t **counters, const
 void profile_name_overloads(struct profile *profile);
 const char *profile_row_name(const struct profile_row *row);
 uint64_t profile_row_percentile(const struct profile_row *row, unsigned percent);
-/* Over the GPU time that a host row caused, if it has any, and otherwise over its total time. */
+/* The time in which its FLOPs and bytes were done: the GPU time that it caused, if any, or else that of its completed
+ * calls. Zero if it is not known, as when some of the GPU time is that of calls which are still open. */
+uint64_t profile_row_working_ns(const struct profile_row *row);
+/* Over that time, or zero. */
 uint64_t profile_row_bytes_per_second(const struct profile_row *row);
 /* Whether libprof's own cost is more than a tenth of the row's self time. */
 bool profile_row_is_distorted(const struct profile_row *row);

@@ -54,9 +54,9 @@ static enum peak precision_of(const struct roof *roof, const struct profile_row 
 /* A launch returns long before its work is done, so the host's time would flatter it. */
 static uint64_t working_ns(const struct profile_row *row, const struct profile_row *part)
 {
-    if (!row->gpu_ns)
-        return part->total_ns;
-    return part->gpu_ns ? part->gpu_ns : part->calls == row->calls ? row->gpu_ns : 0;
+    if (!row->gpu_ns || part->gpu_ns)
+        return profile_row_working_ns(part);
+    return part->calls == row->calls ? profile_row_working_ns(row) : 0;
 }
 
 static double percent_of(const struct roofline *line, double peak_flops, double peak_bytes)

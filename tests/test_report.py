@@ -135,7 +135,8 @@ def test_output_that_cannot_be_written_is_an_error():
 
 def test_table_is_sorted_by_self_time_with_shares_that_add_up(program, profile):
     done = profile([program("timing.c")], "t_inner")
-    rows = [line.split() for line in libprof("report", done.folder).out.splitlines() if "% " in line]
+    section = libprof("report", done.folder).out.partition("of wall time")[0]
+    rows = [line.split() for line in section.splitlines() if "% " in line]
     by_self_time = [name for name, _ in done.report.sums("self_ns").most_common()]
     assert [next(word for word in row if word in by_self_time) for row in rows[:-1]] == by_self_time
     assert sum(float(row[2].rstrip("%")) for row in rows[:-1]) == pytest.approx(100, abs=0.2)

@@ -104,6 +104,7 @@ def test_calibrated_peaks_reach_every_process_of_a_later_run(calibrated_home, pr
     ("text", "is_named", "warning"),
     [
         ("\ufeff" + json.dumps(PEAKS) + "\r\n", True, ""),
+        (re.sub(r"0{9}\b", ".0000000004e9", json.dumps(PEAKS)), True, ""),
         (None, False, ""),
         (None, True, "No such file"),
         (json.dumps(PEAKS)[:-9], False, "damaged"),
@@ -184,3 +185,14 @@ def test_device_record_from_the_stand_in_reaches_the_report(replay):
     report = replay(f"init; raw {record.hex()} -; launch cuLaunchKernel k 1000").report
     (device,) = report["processes"][0]["devices"]
     assert (device["peak_bytes_per_second"], device["peak_f32_flops_per_second"]) == (900 * GIGA, 15667200000000)
+
+
+def test_open_calls_do_not_dilute_the_rates():
+    returned = {"completed": 2, "min_ns": GIGA // 2, "max_ns": GIGA // 2, "histogram": [[GIGA // 2, 2]]}
+    numbers = work(40, 2, calls=3, total_ns=100 * GIGA) | returned
+    report = report_with(numbers | {"by_args": [numbers | {"args": {"n": 1}}]})
+    (row,) = json.loads(view(report, "--format", "json").out)["functions"]
+    for part in (row, *row["by_args"]):
+        assert (part["roofline"]["flops_per_second"], part["bytes_per_second"]) == (40 * GIGA, 2 * GIGA)
+    assert "2.00 GB\n" in table_of(numbers | {"gpu_ns": GIGA, "flops": 0})
+    assert "have no rate" in table_of(numbers | {"gpu_ns": GIGA})

@@ -234,3 +234,40 @@ def test_chain_of_any_depth_can_be_grouped_and_cut():
     report["tree"] = [node | {"id": i + 1, "parent": i or None, "total_ns": depth - i} for i in range(depth)]
     assert rows_of(report, "--group-by", "thread")["f [thread 1]"]["total_ns"] == str(depth)
     assert view(report, "--format", "folded", "--filter", "g").out == f"(1 other function row) {depth}\n"
+
+
+def test_sum_counts_the_work_of_nested_rows_once():
+    paths = [("wrapper",), ("wrapper", "plain"), ("wrapper", "plain", "gemm"), ("again",), ("again", "again")]
+    report = report_of([process_of("a")], {(0, 1, path): (1, 1000) for path in paths})
+    report.row("wrapper").update(flops=500)
+    report.row("gemm").update(flops=500, bytes=80)
+    report.row("again").update(flops=7, bytes=3)
+    done = view(report, "--format", "csv", "--group-by", "device")
+    (row,) = csv_rows(done.out).values()
+    assert (row["flops"], row["bytes"]) == ("507", "83") and "may count the same work: 1" in done.err
+    done = view(report, "--format", "csv", "--filter", "wrapper")
+    assert csv_rows(done.out)["(3 other function rows)"]["flops"] == "507" and "same work" not in done.err
+
+
+def test_calls_with_arguments_and_labels_are_counted_once(program, profile):
+    report = profile([program("groups.c")], "t_both{size=int(arg1), bytes=10}").report
+    assert sorted(group["calls"] for group in report.row("t_both")["by_args"]) == [3] * 4
+    done = view(report, "--format", "csv", "--group-by", "args")
+    counted = {name: (row["calls"], row["bytes"]) for name, row in csv_rows(done.out).items()}
+    assert counted == {"t_both [size=0]": ("3", "30"), "t_both [size=1]": ("3", "30")}
+    assert "not by their labels" in done.err
+
+    for group in report.row("t_both")["by_args"]:
+        group.pop("labelled", None)
+    done = view(report, "--format", "csv", "--group-by", "args")
+    assert csv_rows(done.out)["t_both"]["calls"] == "6" and "groups overlap" in done.err
+
+
+def test_groups_of_a_recursive_function_have_measured_self_times_or_a_warning(program, profile):
+    by_args = ("--format", "csv", "--group-by", "args")
+    report = profile([program("groups.c")], "t_levels{depth=int(arg1)}").report
+    done = view(report, *by_args)
+    outer, inner = (csv_rows(done.out)[f"t_levels [depth={depth}]"] for depth in (1, 0))
+    assert int(inner["self_ns"]) == pytest.approx(int(inner["total_ns"]), abs=5) and "estimate" not in done.err
+    assert int(outer["self_ns"]) == pytest.approx(int(outer["total_ns"]) - int(inner["total_ns"]), abs=5)
+    assert "is an estimate" in view(profile([program("groups.c")], "t_levels").report, *by_args).err

@@ -10,7 +10,11 @@ struct gathering {
     struct profile *profile, fresh;
     const bool *is_kept;
     size_t *new_index;
+    unsigned char *repeated; /* for each row, the amounts that its callers in the same sum may have counted */
+    size_t left_out;         /* how many rows have any */
 };
+
+enum amount { AMOUNT_FLOPS = 1, AMOUNT_BYTES = 2 };
 
 static size_t index_of(const struct gathering *gathering, const struct profile_row *row)
 {
@@ -22,11 +26,41 @@ static bool keeps(const struct gathering *gathering, const struct profile_row *r
     return gathering->is_kept && gathering->is_kept[index_of(gathering, row)];
 }
 
+static unsigned amounts_of(const struct profile_row *row)
+{
+    return (row->flops ? AMOUNT_FLOPS : 0) | (row->bytes ? AMOUNT_BYTES : 0);
+}
+
+/* cblas_dgemm calls dgemm_, and both count the one product. Only functions and ranges can nest so, and a recursive
+ * row's own amounts are right as they are. */
+static bool find_repeated_amounts(struct gathering *gathering, enum capture_kind kind, enum amount amount)
+{
+    const struct profile *profile = gathering->profile;
+    size_t *counted_by = memory_alloc((profile->nodes.count + 1) * sizeof *counted_by); /* a row's index plus one */
+    for (size_t id = 1; counted_by && id <= profile->nodes.count; id++) {
+        const struct profile_node *node = &profile->nodes.items[id - 1];
+        const struct profile_row *row = &profile->rows.items[node->row];
+        counted_by[id] = counted_by[node->parent];
+        if (keeps(gathering, row) || row->key.kind != kind || !(amounts_of(row) & amount))
+            continue;
+        if (!counted_by[id]) {
+            counted_by[id] = node->row + 1;
+        } else if (counted_by[id] != node->row + 1) {
+            gathering->left_out += !gathering->repeated[node->row];
+            gathering->repeated[node->row] |= amount;
+        }
+    }
+    memory_free(counted_by);
+    return counted_by != NULL;
+}
+
 /* Counters are not added: they include callees, which may be among the same rows. */
-static void add_row(struct profile_row *sum, const struct profile_row *row)
+static void add_row(struct profile_row *sum, const struct profile_row *row, unsigned repeated)
 {
     for (const struct profile_field *field = profile_row_fields; field->key; field++)
         *profile_field_in(sum, field) += *profile_field_in(row, field);
+    sum->flops -= repeated & AMOUNT_FLOPS ? row->flops : 0;
+    sum->bytes -= repeated & AMOUNT_BYTES ? row->bytes : 0;
     profile_row_add_extremes(sum, row->min_ns, row->max_ns);
     for (size_t i = 0; i < row->histogram.buckets.count; i++)
         histogram_add(&sum->histogram, row->histogram.buckets.items[i].value_ns, row->histogram.buckets.items[i].count);
@@ -49,7 +83,7 @@ static bool gather_kind(struct gathering *gathering, const struct section *secti
         const struct profile_row *row = section->rows[i];
         if (keeps(gathering, row) || row->key.kind != kind)
             continue;
-        add_row(sum, row);
+        add_row(sum, row, gathering->repeated[index_of(gathering, row)]);
         has_percentiles &= !row->completed || sections_has_percentiles(row);
         gathering->new_index[index_of(gathering, row)] = gathering->fresh.rows.count - 1;
     }
@@ -102,9 +136,18 @@ static void renumber(struct profile *profile, const size_t *new_index, size_t fi
 
 int gather_rows(struct profile *profile, const struct sections *sections, const bool *is_kept)
 {
-    struct gathering gathering = {
-        .profile = profile, .is_kept = is_kept, .new_index = memory_alloc((profile->rows.count + 1) * sizeof(size_t))};
-    bool is_whole = gathering.new_index != NULL;
+    struct gathering gathering = {.profile = profile,
+                                  .is_kept = is_kept,
+                                  .new_index = memory_alloc((profile->rows.count + 1) * sizeof(size_t)),
+                                  .repeated = memory_alloc(profile->rows.count + 1)};
+    bool is_whole = gathering.new_index && gathering.repeated;
+    for (enum capture_kind kind = KIND_FUNCTION; is_whole && kind <= KIND_RANGE; kind++)
+        is_whole = find_repeated_amounts(&gathering, kind, AMOUNT_FLOPS) &&
+                   find_repeated_amounts(&gathering, kind, AMOUNT_BYTES);
+    if (gathering.left_out)
+        rewrite_warn(profile, memory_format("rows whose FLOPs or bytes are left out of a sum, because another row of "
+                                            "it calls them and may count the same work: %zu",
+                                            gathering.left_out));
     profile_init(&gathering.fresh);
     for (size_t i = 0; is_whole && i < profile->rows.count; i++) {
         size_t index = index_of(&gathering, sections->rows[i]);
@@ -120,6 +163,7 @@ int gather_rows(struct profile *profile, const struct sections *sections, const 
     if (is_whole)
         renumber(profile, gathering.new_index, first_sum);
     memory_free(gathering.new_index);
+    memory_free(gathering.repeated);
     rewrite_finish(profile, &gathering.fresh);
     if (!is_whole)
         return -ENOMEM;

@@ -232,18 +232,49 @@ static char *describe_arguments(const json_t *group)
     return label;
 }
 
-static bool split_row_by_args(struct profile *profile, struct profile *fresh, const struct profile_row *whole)
+/* How the groups of one row add up. */
+struct division {
+    bool by_labels; /* a call can be in a group of each kind, so labels count only where there are no arguments */
+    bool ignores_labels;
+    uint64_t calls, total_ns, self_ns;
+};
+
+static struct division division_of(const struct profile_row *whole)
+{
+    struct division division = {.by_labels = true};
+    const char *identity;
+    json_t *group;
+    json_object_foreach(whole->by_args, identity, group)
+        division.by_labels &= measures_is_labelled(group);
+    json_object_foreach(whole->by_args, identity, group) {
+        if (measures_is_labelled(group) != division.by_labels) {
+            division.ignores_labels = true;
+            continue;
+        }
+        division.calls += values_number(group, "calls");
+        division.total_ns += values_number(group, "total_ns");
+        division.self_ns += values_number(group, "self_ns");
+    }
+    return division;
+}
+
+/* Older reports do not mark labelled groups, but more calls than the row has give them away. */
+static bool can_split(const struct profile_row *row)
+{
+    return json_object_size(row->by_args) && division_of(row).calls <= row->calls;
+}
+
+static bool split_row_by_args(struct profile *profile, struct profile *fresh, const struct profile_row *whole,
+                              const struct division *division)
 {
     struct profile_row rest = *whole;
     const char *identity;
     json_t *group;
-    uint64_t grouped_ns = 0, left_ns, grouped_calls = 0;
+    uint64_t left_ns =
+        division->calls >= whole->calls || division->total_ns > whole->total_ns ? division->total_ns : whole->total_ns;
     json_object_foreach(whole->by_args, identity, group) {
-        grouped_ns += values_number(group, "total_ns");
-        grouped_calls += values_number(group, "calls");
-    }
-    left_ns = grouped_calls >= whole->calls || grouped_ns > whole->total_ns ? grouped_ns : whole->total_ns;
-    json_object_foreach(whole->by_args, identity, group) {
+        if (measures_is_labelled(group) != division->by_labels)
+            continue;
         char *label = describe_arguments(group);
         struct profile_row *part = label ? rewrite_add_row(fresh, &whole->key, part_name(whole, label)) : NULL;
         memory_free(label);
@@ -251,12 +282,26 @@ static bool split_row_by_args(struct profile *profile, struct profile *fresh, co
             return false;
         measures_read(part, group);
         /* Of what is left, so that rounding loses nothing. */
-        part->self_ns = scaled(rest.self_ns, part->total_ns, left_ns);
+        if (!division->self_ns)
+            part->self_ns = scaled(rest.self_ns, part->total_ns, left_ns);
         part->detached_ns = scaled(rest.detached_ns, part->total_ns, left_ns);
         left_ns = less(left_ns, part->total_ns);
         complete_part(part, whole, &rest);
     }
     return add_rest(profile, fresh, whole, &rest, "other arguments");
+}
+
+/* Returns a new flag for each row: whether a call of it has callees, which may be calls of itself. */
+static bool *find_callers(const struct profile *profile)
+{
+    bool *has_callees = memory_alloc(profile->rows.count + 1);
+    for (size_t i = 0; has_callees && i < profile->rows.count; i++)
+        has_callees[i] = profile->rows.items[i].self_ns != profile->rows.items[i].total_ns;
+    for (size_t i = 0; has_callees && i < profile->nodes.count; i++) {
+        const struct profile_node *node = &profile->nodes.items[i];
+        has_callees[node->row] |= node->folded || node->self_ns != node->total_ns;
+    }
+    return has_callees;
 }
 
 /* The tree knows no arguments. The nodes of a split row go to its first part, and claim no time for it. */
@@ -274,31 +319,46 @@ int groups_split_by_args(struct profile *profile)
 {
     struct profile fresh;
     size_t split = 0, estimated = 0, *new_index = memory_alloc((profile->rows.count + 1) * sizeof *new_index);
-    bool is_whole = new_index != NULL;
+    size_t overlapping = 0, labelled = 0;
+    bool *has_callees = find_callers(profile), is_whole = new_index && has_callees;
     profile_init(&fresh);
     for (size_t i = 0; is_whole && i < profile->rows.count; i++) {
         new_index[i] = fresh.rows.count;
-        if (!json_object_size(profile->rows.items[i].by_args))
+        if (!can_split(&profile->rows.items[i])) {
+            overlapping += json_object_size(profile->rows.items[i].by_args) > 0;
             is_whole = rewrite_move_row(&fresh, &profile->rows.items[i]) != NULL;
+        }
     }
     size_t first_part = fresh.rows.count;
     for (size_t i = 0; is_whole && i < profile->rows.count; i++) {
         const struct profile_row *row = &profile->rows.items[i];
         if (json_object_size(row->by_args)) {
+            struct division division = division_of(row);
             split++;
-            estimated += row->self_ns && row->self_ns != row->total_ns;
+            labelled += division.ignores_labels;
+            estimated += row->self_ns && !division.self_ns && has_callees[i];
             new_index[i] = fresh.rows.count;
-            is_whole = split_row_by_args(profile, &fresh, row);
+            is_whole = split_row_by_args(profile, &fresh, row, &division);
         }
     }
     if (is_whole)
         renumber_nodes(profile, new_index, first_part);
     memory_free(new_index);
-    if (!split)
+    memory_free(has_callees);
+    if (labelled)
+        rewrite_warn(
+            profile,
+            memory_format("rows that are grouped by their arguments, and not by their labels too: %zu", labelled));
+    if (overlapping)
+        rewrite_warn(profile,
+                     memory_format("rows that are left whole, because their groups overlap: %zu", overlapping));
+    else if (!split)
         profile_warn(profile, "no row has arguments to group by");
     if (estimated)
-        profile_warn(profile, "where a function has callees, the self time of each group of arguments is an estimate: "
-                              "the function's self time, divided in proportion to total time");
+        profile_warn(
+            profile,
+            "where a function has callees or recurses, the self time of each group of arguments is an estimate: "
+            "the function's self time, divided in proportion to total time");
     warn_of_unknown_fields(profile);
     profile->events.count = 0;
     rewrite_finish(profile, &fresh);

@@ -19,6 +19,13 @@ static struct short_text bytes_text(uint64_t bytes)
     return result;
 }
 
+static void print_traffic(FILE *stream, uint64_t bytes, uint64_t per_second)
+{
+    fputs(bytes_text(bytes).text, stream);
+    if (per_second)
+        fprintf(stream, " at %s/s", bytes_text(per_second).text);
+}
+
 size_t row_details_longest_groups(const struct profile_row *row, const json_t *groups[ROW_DETAILS_GROUPS])
 {
     size_t count = 0;
@@ -61,9 +68,11 @@ void row_details_end_with_group(const struct terminal *terminal, size_t used, co
     json_t *value;
     if (stream) {
         fputc(' ', stream);
-        if (values_number(group, "bytes"))
-            fprintf(stream, " %s at %s/s:", bytes_text(values_number(group, "bytes")).text,
-                    bytes_text(values_number(group, "bytes_per_second")).text);
+        if (values_number(group, "bytes")) {
+            fputc(' ', stream);
+            print_traffic(stream, values_number(group, "bytes"), values_number(group, "bytes_per_second"));
+            fputc(':', stream);
+        }
         json_object_foreach(json_object_get(group, "args"), key, value) {
             fprintf(stream, " %s=", key);
             print_value(stream, value);
@@ -76,8 +85,9 @@ void row_details_end_with_group(const struct terminal *terminal, size_t used, co
 
 void row_details_print_bytes(const struct terminal *terminal, size_t indent, const struct profile_row *row)
 {
-    fprintf(terminal->stream, "%*s%s at %s/s\n", (int)indent, "", bytes_text(row->bytes).text,
-            bytes_text(profile_row_bytes_per_second(row)).text);
+    fprintf(terminal->stream, "%*s", (int)indent, "");
+    print_traffic(terminal->stream, row->bytes, profile_row_bytes_per_second(row));
+    fputc('\n', terminal->stream);
 }
 
 void row_details_print_gpu_counters(const struct terminal *terminal, size_t indent, const struct profile *profile,
