@@ -10,7 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from bench import arguments, calls, cuda, diff, page, report
+from bench import arguments, budget, calls, counters, cuda, diff, memory, page, real_programs, report, startup
 from bench.figures import TABLE_HEAD
 from bench.harness import ROOT, Bench, BenchError, describe_machine
 
@@ -18,6 +18,12 @@ PARTS = {
     "calls": calls.measure,
     "threads": calls.measure_threads,
     "arguments": arguments.measure,
+    "counters": counters.measure,
+    "budget": budget.measure,
+    "startup": startup.measure,
+    "torch": startup.measure_torch,
+    "memory": memory.measure,
+    "programs": real_programs.measure,
     "cuda": cuda.measure,
     "report": report.measure,
     "page": page.measure,

@@ -37,12 +37,24 @@ class Figure(NamedTuple):
         return self.target is not None and not self.target.is_met(statistics.median(self.ratios))
 
     def row(self) -> str:
-        ratio = number(statistics.median(self.ratios))
+        ratio = number(statistics.median(self.ratios)) if self.ratios else ""
         if len(self.ratios) > 1:
             low, _, high = statistics.quantiles(self.ratios, method="inclusive")
             ratio += f" ({number(low)} to {number(high)})"
         result = "" if self.target is None else "**missed**" if self.is_missed() else "met"
         return f"| {self.what} | {self.measured} | {self.against} | {ratio} | {self.target or ''} | {result} |"
+
+
+def compare_times(
+    what: str, times_ns: Sequence[float], name: str, base_ns: Sequence[float], target: Target | None = None
+) -> Figure:
+    return Figure(what, duration(times_ns), f"{name}, {duration(base_ns)}", divide(times_ns, base_ns), target)
+
+
+def compare_sizes(
+    what: str, byte_counts: Sequence[float], name: str, base: Sequence[float], target: Target | None = None
+) -> Figure:
+    return Figure(what, size(byte_counts), f"{name}, {size(base)}", divide(byte_counts, base), target)
 
 
 def divide(above: Iterable[float], below: Iterable[float]) -> list[float]:

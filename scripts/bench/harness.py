@@ -5,8 +5,8 @@ import os
 import platform
 import re
 import shlex
+import shutil
 import subprocess
-import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -27,6 +27,7 @@ class BenchError(Exception):
 class Run(NamedTuple):
     output: str
     wall_ns: float
+    end_ns: float  # By CLOCK_MONOTONIC.
     processor_ns: float
     peak_bytes: int
 
@@ -46,18 +47,19 @@ class Bench:
 
     def run(self, command: Command, variables: Mapping[str, str] | None = None, stdin: str = "") -> Run:
         environment = {name: value for name, value in os.environ.items() if not re.match("LIBPROF_|LD_PRELOAD", name)}
-        files = [self.scratch / name for name in ("stdin", "stdout", "stderr")]
+        path = shutil.which(command[0])
+        if not path:
+            raise BenchError(f"{command[0]} is not installed")
+        assignments = [f"{name}={value}" for name, value in (variables or {}).items()]
+        launch = [str(word) for word in (self.program("launch"), *assignments, path, *command[1:])]
+        files = [self.scratch / name for name in ("stdin", "stdout", "stderr", "results")]
         files[0].write_text(stdin)
-        flags = [os.O_RDONLY, *[os.O_WRONLY | os.O_CREAT | os.O_TRUNC] * 2]
-        actions = [(os.POSIX_SPAWN_OPEN, index, str(files[index]), flags[index], 0o600) for index in range(3)]
-        start = time.perf_counter_ns()
-        pid = os.posix_spawnp(command[0], list(command), {**environment, **(variables or {})}, file_actions=actions)
-        _, status, usage = os.wait4(pid, 0)
-        wall_ns = time.perf_counter_ns() - start
-        if status:
-            raise BenchError(f"{shlex.join(map(str, command))} failed: {files[2].read_text(errors='replace')[-2000:]}")
-        output = files[1].read_text(errors="replace")
-        return Run(output, wall_ns, (usage.ru_utime + usage.ru_stime) * 1e9, usage.ru_maxrss * 1024)
+        flags = [os.O_RDONLY, *[os.O_WRONLY | os.O_CREAT | os.O_TRUNC] * 3]
+        actions = [(os.POSIX_SPAWN_OPEN, index, str(files[index]), flags[index], 0o600) for index in range(4)]
+        if os.waitpid(os.posix_spawn(launch[0], launch, environment, file_actions=actions), 0)[1]:
+            raise BenchError(f"{shlex.join(launch[1:])} failed: {files[2].read_text(errors='replace')[-2000:]}")
+        start_ns, end_ns, processor_ns, peak_bytes = map(int, files[3].read_text().split())
+        return Run(files[1].read_text(errors="replace"), end_ns - start_ns, end_ns, processor_ns, peak_bytes)
 
     def preload(self, **settings: str) -> dict[str, str]:
         """The environment for `functions="f"` and the like. Removes the last report, which libprof would keep."""
@@ -74,8 +76,12 @@ class Bench:
 
     def uftrace(self, functions: str, command: Command) -> Command:
         """Patches an unmodified program as libprof does, with what it would record besides turned off."""
-        options = ["--no-libcall", "--no-event", "--match=glob", "-P", functions]
+        shutil.rmtree(self.trace_path, ignore_errors=True)
+        options = ["--force", "--no-libcall", "--no-event", "--match=glob", "-P", functions]
         return ["uftrace", "record", "-d", self.trace_path, *options, *command]
+
+    def uftrace_bytes(self) -> int:
+        return sum(path.stat().st_size for path in self.trace_path.iterdir())
 
     def uftrace_calls(self) -> int:
         table = self.run(["uftrace", "report", "-d", self.trace_path, "--no-pager", "-f", "call"]).output

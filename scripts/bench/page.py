@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-from bench.figures import Figure, at_most, divide, duration, size
+from bench.figures import Figure, at_most, compare_times, duration, size
 from bench.harness import DEPS, Bench
 from bench.report import write_report
 
@@ -43,7 +43,7 @@ def measure(bench: Bench) -> Iterator[Figure]:
     for index, (paths, events) in list(enumerate(SIZES))[1:]:
         large = times_ns[index :: len(SIZES)]
         what = f"{paths:,} paths{f' and {events:,} events' if events else ''}, {size([pages[index].stat().st_size])}"
-        yield Figure(what, duration(large), f"{SIZES[0][0]:,} paths, {duration(small)}", divide(large, small))
+        yield compare_times(what, large, f"{SIZES[0][0]:,} paths", small)
         if (paths, events) == TARGET_SIZE:
             shares = [time_ns / TARGET_NS for time_ns in large]
             yield Figure("the same", duration(large), duration([TARGET_NS]), shares, at_most(1))

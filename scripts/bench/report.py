@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from bench.figures import Figure, at_most, divide, duration, size
+from bench.figures import Figure, at_most, compare_sizes, compare_times
 from bench.harness import Bench, take_turns
 
 SMALL, LARGE = 24_000, 240_000
@@ -52,7 +52,6 @@ def measure(bench: Bench) -> Iterator[Figure]:
     for view in VIEWS:
         command = [str(bench.build / "libprof"), "report", *view.split()]
         runs = take_turns(REPEATS, {paths: partial(bench.run, [*command, path]) for paths, path in reports.items()})
-        for what, field, show in (("time", "processor_ns", duration), ("memory", "peak_bytes", size)):
+        for what, field, compare in (("time", "processor_ns", compare_times), ("memory", "peak_bytes", compare_sizes)):
             small, large = ([getattr(run, field) for run in runs[paths]] for paths in (SMALL, LARGE))
-            against = f"{SMALL:,} paths, {show(small)}"
-            yield Figure(f"`{view}`, {what} for {LARGE:,}", show(large), against, divide(large, small), TARGET)
+            yield compare(f"`{view}`, {what} for {LARGE:,}", large, f"{SMALL:,} paths", small, TARGET)

@@ -1,0 +1,66 @@
+"""Whole runs of real programs, from their start to the written report, beside the bare run."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from bench.figures import Figure, compare_times
+from bench.gguf import write_model
+from bench.harness import DEPS, Bench, BenchError, Command, count_calls, take_turns
+
+REPEATS = 5
+QUERIES = """
+create table t as select value as n, printf('%08x', value * 2654435761 % 4294967296) as word, value % 97 as class
+    from generate_series(1, 100000);
+create index by_word on t(word);
+select count(*) from t where word like '%abc%';
+select sum(total) from (select sum(n) as total from t group by class);
+select count(*) from t as one join t as other on one.word = other.word;
+"""
+SQLITE = ["/usr/bin/sqlite3", ":memory:", QUERIES]
+ALGEBRA = """
+import numpy
+matrix = numpy.random.default_rng(1).random((64, 64))
+for _ in range(1500):
+    numpy.linalg.solve(matrix @ matrix, matrix[0])
+"""
+NUMPY = ["/usr/bin/python3", "-c", ALGEBRA]
+ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
+
+
+def wall_ns(bench: Bench, command: Command, **settings: str) -> float:
+    return bench.run(command, ONE_THREAD | (bench.preload(**settings) if settings else {})).wall_ns
+
+
+def under_libprof(bench: Bench, command: Command, settings: dict[str, str]) -> tuple[float, int]:
+    time_ns, calls = wall_ns(bench, command, **settings), count_calls(bench.report())
+    if not calls:
+        raise BenchError(f"libprof recorded no call of {command[0]} with {settings}")
+    return time_ns, calls
+
+
+def compare(
+    bench: Bench, name: str, command: Command, choices: list[dict[str, str]], traced: str = ""
+) -> Iterator[Figure]:
+    trials = {"bare": lambda: (wall_ns(bench, command), 0)}
+    for settings in choices:
+        flags = " ".join(f"--{key} {value}" for key, value in settings.items())
+        trials[f"`{flags}`"] = partial(under_libprof, bench, command, settings)
+    if traced:
+        trials[f"uftrace `-P {traced}`"] = lambda: (wall_ns(bench, bench.uftrace(traced, command)), 0)
+    runs = take_turns(REPEATS, trials)
+    bare_ns = [time_ns for time_ns, _ in runs.pop("bare")]
+    for what, results in runs.items():
+        calls = bench.uftrace_calls() if what.startswith("uftrace") else results[-1][1]
+        yield compare_times(f"{name}, {what}: {calls:,} calls", [time_ns for time_ns, _ in results], "bare", bare_ns)
+
+
+def measure(bench: Bench) -> Iterator[Figure]:
+    choices = [{"functions": "sqlite3_*"}, {"functions": "*@libsqlite3*"}]
+    yield from compare(bench, "sqlite3", SQLITE, choices, "sqlite3_*@libsqlite3")
+    yield from compare(bench, "numpy", NUMPY, [{"presets": "blas"}])
+    model = bench.scratch / "model.gguf"
+    write_model(model)
+    llama: Command = [DEPS / "llama/bin/llama-bench", "-m", model, "-t", "1", "-p", "32", "-n", "64", "-r", "1"]
+    choices = [{"functions": "llama_decode,ggml_compute_forward_*"}, {"functions": "*@libggml*"}]
+    choices.append({"functions": "*@libggml*", "budget": "10%"})
+    yield from compare(bench, "llama.cpp", llama, choices)

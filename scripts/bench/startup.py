@@ -1,0 +1,82 @@
+"""What libprof adds to a process's start and end."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from bench.figures import Figure, at_most, compare_times, subtract
+from bench.harness import DEPS, Bench, BenchError, take_turns
+
+REPEATS, REPORT_REPEATS, TORCH_REPEATS = 300, 15, 7
+# What a process inherits from the first of its run.
+INHERITED = {"run_id": "host-1-1", "run_folder": "/"}
+TORCH_CHOICES = {
+    "`*gemm*`": {"functions": "*gemm*"},
+    "`at::native::*`": {"functions": "at::native::*"},
+    "the presets `torch` and `blas`": {"presets": "torch,blas"},
+}
+# The import calls few of the chosen functions, and leaving by _exit keeps the report out of the time.
+IMPORT_TORCH = [str(DEPS / "torch/bin/python"), "-c", "import os, torch; os._exit(0)"]
+
+
+def life_ns(bench: Bench, environment: dict[str, str]) -> float:
+    return bench.run([bench.program("nothing")], environment).processor_ns
+
+
+def measure_idle(bench: Bench) -> Iterator[Figure]:
+    library = str(bench.build / "libprof.so")
+    child = bench.preload(**INHERITED) | {"CUDA_INJECTION64_PATH": library, "NVTX_INJECTION64_PATH": library}
+    empty = "an empty library"
+    environments = {
+        empty: {"LD_PRELOAD": str(bench.program("empty.so"))},
+        "nothing to record": {"LD_PRELOAD": library},
+        "the same, in a script's command": child,
+        "the same, with a function to search for": child | {"LIBPROF_FUNCTIONS": "deflate"},
+        "nothing preloaded": {},
+    }
+    times = take_turns(REPEATS, {what: partial(life_ns, bench, given) for what, given in environments.items()})
+    for what, target in zip(list(times)[1:], (at_most(1.3), at_most(1.3), None, None), strict=True):
+        yield compare_times(what, times[what], empty, times[empty], target)
+
+
+def life_and_exit_ns(bench: Bench, tool: str, rounds: int) -> tuple[float, float]:
+    command = [str(bench.program("paths")), "1", str(rounds)]
+    if tool == "uftrace":
+        run = bench.run(bench.uftrace("path_*", command))
+    else:
+        run = bench.run(command, bench.preload(functions="path_*"))
+        bench.report()
+    return run.wall_ns, run.end_ns - run.numbers()[0][1]
+
+
+def measure_report(bench: Bench) -> Iterator[Figure]:
+    keys = [("uftrace", 1), ("libprof", 1), ("libprof", 10_000)]
+    runs = take_turns(REPORT_REPEATS, {key: partial(life_and_exit_ns, bench, *key) for key in keys})
+    lives, exits = ([[run[side] for run in runs[key]] for key in keys] for side in (0, 1))
+    yield compare_times("100 functions wrapped, called once and reported", lives[1], "uftrace", lives[0])
+    yield compare_times("the exit after 1,000,000 calls of them", exits[2], "after 100", exits[1])
+
+
+def measure(bench: Bench) -> Iterator[Figure]:
+    yield from measure_idle(bench)
+    yield from measure_report(bench)
+
+
+def import_ns(bench: Bench, settings: dict[str, str] | None) -> float:
+    return bench.run(IMPORT_TORCH, bench.preload(**settings) if settings else None).processor_ns
+
+
+def count_wrapped(bench: Bench, settings: dict[str, str]) -> int:
+    bench.run([*IMPORT_TORCH[:2], "import torch; torch.ones(99, 99) @ torch.ones(99, 99)"], bench.preload(**settings))
+    report = bench.report()
+    if not any("libtorch" in row["object"] for row in report["functions"]):
+        raise BenchError(f"no function of libtorch was recorded with {settings}")
+    return sum(pattern["wrapped"] for pattern in report["coverage"]["patterns"])
+
+
+def measure_torch(bench: Bench) -> Iterator[Figure]:
+    wrapped = {what: count_wrapped(bench, settings) for what, settings in TORCH_CHOICES.items()}
+    choices = {"bare": None} | TORCH_CHOICES
+    times = take_turns(TORCH_REPEATS, {what: partial(import_ns, bench, given) for what, given in choices.items()})
+    for what, count in wrapped.items():
+        added_ns = subtract(times[what], times["bare"])
+        yield compare_times(f"{what}: {count:,} functions", added_ns, "`import torch`", times["bare"], at_most(0.1))
