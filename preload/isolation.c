@@ -13,7 +13,7 @@
 /* The demangler needs 64 bytes of stack for each character of a name, and more as it recurses. */
 enum { STACK_SIZE = 2 << 20, GUARD_SIZE = 4096, SPARE_STACKS = 32 };
 
-__thread struct this_thread this_thread = {.epoch = UINT64_MAX};
+__thread struct this_thread this_thread = {.epoch = UINT64_MAX, .quick_epoch = UINT64_MAX};
 
 static char *spare_stacks[SPARE_STACKS];
 

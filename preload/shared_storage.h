@@ -35,6 +35,7 @@ static inline void shared_storage_begin(void *unused)
         "of the thread that made it each include a system call of libprof's");
     this_thread.owner_tid = shared_storage_own_tid();
     this_thread.shared_epoch = process_page.epoch;
+    this_thread.quick_epoch = UINT64_MAX;
 }
 
 /* The calling thread is about to call clone. With CLONE_VFORK the two take turns, so the child can record as well. */

@@ -1,3 +1,4 @@
+#include "preload/hooks/x86_64/assembly.inc"
 #include "preload/hooks/x86_64/gate.h"
 
 /* Callers built with -fipa-ra keep values in any register that the callee is known to leave alone, and
@@ -26,19 +27,6 @@
 
 #define SAVED 80
 
-.macro function name
-    .globl \name
-    .hidden \name
-    .type \name, @function
-\name:
-    .cfi_startproc
-.endm
-
-.macro end name
-    .cfi_endproc
-    .size \name, . - \name
-.endm
-
     .text
     .p2align 6
 /* Above the saved registers lie a word for the stub, the hook (replaced by where to resume), and the return address.
@@ -49,7 +37,7 @@ function gate_enter
     .cfi_adjust_cfa_offset 8
     save_registers
     mov SAVED + 8(%rsp), %rdi
-    mov HOOK_RESUME_OFFSET(%rdi), %rax
+    mov HOOK_RESUME(%rdi), %rax
     mov %rax, SAVED + 8(%rsp)
     lea SAVED + 16(%rsp), %rsi
     call gate_on_entry
@@ -71,7 +59,7 @@ end gate_enter
 function gate_call
     push %rdi
     .cfi_adjust_cfa_offset 8
-    jmp gate_enter
+    jmp gate_enter_quickly
 end gate_call
 
 function gate_empty_function
@@ -143,8 +131,13 @@ function stub_caller_frame
     .fill 2 * FRAME_POINT, 1, 0xCC
 end stub_caller_frame
 
-function gate_exit
+/* The stubs' unwind rules find their way by the jump to this place, so it lies right here. */
+function gate_exit_from_stub
 .Lgate_exit:
+    jmp gate_exit_quickly
+end gate_exit_from_stub
+
+function gate_exit
     save_registers
     lea SAVED(%rsp), %rdi
     call gate_on_return

@@ -6,7 +6,7 @@
 #define STUB_SIZE 16
 #define STUB_POOL_BITS 20
 #define STUB_COUNT ((1 << STUB_POOL_BITS) / STUB_SIZE)
-#define HOOK_RESUME_OFFSET 0
+#define STUB_INDEX_BITS 17
 
 #ifndef __ASSEMBLER__
 
@@ -31,8 +31,9 @@ static inline const uintptr_t *gate_argument(const uintptr_t *return_slot, unsig
     return return_slot + (index < COUNT_OF(saved) ? saved[index] : (int)(index - COUNT_OF(saved)) + 1);
 }
 
-/* Jumped to with a hook's address pushed above the return address. */
+/* Jumped to with a hook's address pushed above the return address. The quick one is for hooks with no flags. */
 void gate_enter(void) HIDDEN;
+void gate_enter_quickly(void) HIDDEN;
 
 /* Calls `hook`'s function through the gate, as a patched entry would. gate_empty_function does nothing. */
 void gate_call(const struct hook *hook) HIDDEN;

@@ -3,17 +3,21 @@
 #include "preload/hooks/hooks.h"
 #include "preload/hooks/runtimes.h"
 #include "preload/hooks/x86_64/gate.h"
+#include "preload/hooks/x86_64/gate_layout.h"
 #include "preload/shared_storage.h"
 #include "preload/window.h"
 
 #include <unwind.h>
 
-enum { STUB_INDEX_BITS = 17, VERDICT_BITS = 15 };
+enum { VERDICT_BITS = 15 };
 
 /* Where gate_exit has saved it, in words from the return address. */
 enum { RESULT = -1 };
 
-_Static_assert(offsetof(struct hook, resume) == HOOK_RESUME_OFFSET, "gate.S reads it");
+#define CHECK_OFFSET(name, type, member, offset) _Static_assert(offsetof(struct type, member) == (offset), #name);
+#define CHECK_CONSTANT(name, expression, value) _Static_assert((expression) == (value), #name);
+GATE_LAYOUT(CHECK_OFFSET)
+GATE_CONSTANTS(CHECK_CONSTANT)
 _Static_assert(STUB_COUNT - 1 <= UINT16_MAX && STUB_COUNT < 1 << STUB_INDEX_BITS, "the index holds every stub");
 
 extern const char stub_pool[] HIDDEN;
@@ -21,7 +25,7 @@ uintptr_t stub_callers[STUB_COUNT] HIDDEN;
 bool gate_is_exiting;
 
 /* From a return address to its stub. Stubs are handed out in order, so those in use share few pages. Stub 0 is not. */
-static uint16_t stub_index[1 << STUB_INDEX_BITS];
+uint16_t stub_index[1 << STUB_INDEX_BITS] HIDDEN;
 static uint32_t stubs_taken;
 
 /* Recent answers of runtimes_is_compiled_call(): the return address, shifted left to make room for the answer. */

@@ -138,7 +138,7 @@ bool trampoline_write(uint8_t *place, struct plan *plan, const struct target *fu
     uintptr_t copy = (uintptr_t)writer.next;
     head->hook = (struct hook){copy, function->site, function->flags, function->bound};
     head->hook_address = &head->hook;
-    head->gate = gate_enter;
+    head->gate = function->flags ? gate_enter : gate_enter_quickly;
     for (size_t i = 0; i < plan->moved.count; i++) {
         plan->moved.items[i].copy = copy;
         copy += copy_size(&plan->moved.items[i]);
