@@ -8,10 +8,10 @@
 struct tally {
     struct capture_tally stored;
     uint64_t open; /* how many of the thread's frames are this function's */
+    struct capture_octave *octaves[CAPTURE_OCTAVES];
     const struct libprof_site *site;
     struct tally *next;
     const struct tally *outermost_group; /* that of the latest outermost call, if calls are grouped */
-    struct capture_octave *octaves[CAPTURE_OCTAVES];
 };
 
 struct call_node {

@@ -37,7 +37,7 @@
     MEMBER(TALLY_MIN, tally, stored.min_ticks, 32) \
     MEMBER(TALLY_MAX, tally, stored.max_ticks, 40) \
     MEMBER(TALLY_OPEN, tally, open, 88) \
-    MEMBER(TALLY_OCTAVES, tally, octaves, 120) \
+    MEMBER(TALLY_OCTAVES, tally, octaves, 96) \
     MEMBER(OCTAVE_COUNTS, capture_octave, counts, 16) \
     MEMBER(EVENTS_COUNT, capture_events, count, 8) \
     MEMBER(EVENTS_LAST, capture_events, last_ticks, 16) \

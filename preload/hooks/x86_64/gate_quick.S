@@ -3,6 +3,10 @@
 #include "preload/hooks/x86_64/assembly.inc"
 #include "preload/hooks/x86_64/gate.h"
 
+.set STUB, -8
+.set FLAGS, -72
+.set START, -80
+
 /* In the red zone, which signals do not touch. gate.S says why the flags are kept. */
 .macro save
     .set place, -16
@@ -12,11 +16,11 @@
     .endr
     lahf
     seto %al
-    mov %eax, place(%rsp)
+    mov %eax, FLAGS(%rsp)
 .endm
 
 .macro restore
-    mov -72(%rsp), %eax
+    mov FLAGS(%rsp), %eax
     add $0x7F, %al
     sahf
     .set place, -16
@@ -62,6 +66,9 @@ function gate_enter_quickly
     save
     lea 8(%rsp), %r9
     claim %r9, 2f
+    /* First, so that the loads below, which may miss the cache, overlap it. */
+    read_clock
+    mov %rax, START(%rsp)
     mov capture_header(%rip), %rax
     cmpl $0, HEADER_PAUSE(%rax)
     jne 1f
@@ -74,6 +81,8 @@ function gate_enter_quickly
     movzwl (%rax, %rcx, 2), %ecx
     test %ecx, %ecx
     je 1f
+    test %ecx, %ecx
+    je 1f
     lea stub_callers(%rip), %rax
     mov (%rax, %rcx, 8), %rax
     cmp %rax, (%r9)
@@ -81,7 +90,7 @@ function gate_enter_quickly
     imul $STUB_SIZE, %ecx
     lea stub_pool(%rip), %rax
     add %rax, %rcx
-    mov %rcx, -8(%rsp)
+    mov %rcx, STUB(%rsp)
 
     mov THREAD_TOP(%rdi), %rsi
     cmp %r9, FRAME_POSITION(%rsi)
@@ -122,7 +131,7 @@ function gate_enter_quickly
     mov (%rsp), %rax
     mov HOOK_RESUME(%rax), %rax
     mov %rax, (%rsp)
-    read_clock
+    mov START(%rsp), %rax
     mov %rax, FRAME_START(%rsi)
     mov %ecx, FRAME_NODE_ID(%rsi)
     mov %rsi, THREAD_TOP(%rdi)
@@ -130,7 +139,7 @@ function gate_enter_quickly
     restore
     lea 16(%rsp), %rsp
     .cfi_def_cfa_offset 0
-    jmp *-24(%rsp)
+    jmp *STUB - 16(%rsp)
 
     .cfi_def_cfa_offset 16
 4:  inc %edx
