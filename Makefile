@@ -26,7 +26,7 @@ COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP \
 
 LIBRARY_SOURCES := $(sort $(shell find preload collectors -name '*.[cS]' -not -path 'collectors/cuda_events/*') \
     $(filter-out report/merge.c report/json_read.c,$(wildcard report/*.c report/elf/*.c)))
-COMMAND_SOURCES := $(sort $(shell find cli report -name '*.[cS]') preload/settings.c preload/list_syntax.c)
+COMMAND_SOURCES := $(sort $(shell find cli report -name '*.[cS]' -not -path 'cli/remote/far/*') preload/settings.c preload/list_syntax.c)
 COMMAND_LIBRARIES := -l:libjansson.a -l:libiberty.a -ldw -lelf -lm
 
 # These run in the middle of the program's code; preload/isolation.h gives their rules.

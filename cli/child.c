@@ -45,6 +45,11 @@ static void name_run(void)
         unsetenv(RUN_FOLDER_VARIABLE);
 }
 
+bool child_inject(const char *library)
+{
+    return setenv("CUDA_INJECTION64_PATH", library, 0) == 0 && setenv("NVTX_INJECTION64_PATH", library, 0) == 0;
+}
+
 void child_reserve_streams(void)
 {
     int fd;
@@ -64,7 +69,7 @@ static void let_go_of_streams(void)
         close(nothing);
 }
 
-static void take_over_signals(void)
+void child_take_over_signals(void)
 {
     static bool has_taken_over;
     if (has_taken_over)
@@ -77,7 +82,7 @@ static void take_over_signals(void)
 }
 
 /* One that is ignored, as SIGHUP is under nohup, asks for nothing. */
-static void note_signal(int number)
+void child_note_signal(int number)
 {
     struct sigaction action;
     for (size_t i = 0; i < sizeof ending_signals / sizeof ending_signals[0]; i++) {
@@ -92,20 +97,22 @@ int child_interruption(void)
     sigpending(&pending);
     for (size_t i = 0; i < sizeof ending_signals / sizeof ending_signals[0]; i++) {
         if (sigismember(&pending, ending_signals[i]))
-            note_signal(ending_signals[i]);
+            child_note_signal(ending_signals[i]);
     }
     return interruption;
 }
 
-pid_t child_start(const char *path, char **argv, bool is_last)
+pid_t child_start(const char *path, char **argv, unsigned flags)
 {
     int error = 0, failure_pipe[2];
     if (pipe2(failure_pipe, O_CLOEXEC) != 0)
         return -errno;
-    take_over_signals();
+    child_take_over_signals();
     pid_t child = fork();
     if (child == 0) {
         name_run();
+        if (flags & CHILD_LEADS_GROUP)
+            setpgid(0, 0);
         /* SIGKILL is the one signal that cannot be passed on. */
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         signal(SIGCHLD, on_child);
@@ -119,7 +126,7 @@ pid_t child_start(const char *path, char **argv, bool is_last)
     close(failure_pipe[1]);
     sys_read_all(failure_pipe[0], &error, sizeof error);
     close(failure_pipe[0]);
-    if (is_last)
+    if (flags & CHILD_IS_LAST)
         let_go_of_streams();
     return error ? -error : child;
 }
@@ -189,7 +196,7 @@ int child_wait(pid_t child, void (*tick)(void *context), void *context)
         tick(context);
         if (sigtimedwait(&handled, &info, &(struct timespec){.tv_nsec = TICK_NS}) < 0)
             continue;
-        note_signal(info.si_signo);
+        child_note_signal(info.si_signo);
         if (!is_for_child(&info, child) || (waker && info.si_pid == waker))
             continue;
         if (info.si_code == SI_QUEUE)

@@ -6,13 +6,21 @@
 #include <sys/types.h>
 
 enum { STATUS_CANNOT_EXECUTE = 126, STATUS_NOT_FOUND = 127 };
+enum { CHILD_IS_LAST = 1, CHILD_LEADS_GROUP = 2 };
+
+/* Names libprof.so to CUDA and NVTX. The library does so too, but a program may use them before it has started. */
+bool child_inject(const char *library);
 
 /* Keeps this process's files out of standard descriptors that are closed. The program still finds them closed. */
 void child_reserve_streams(void);
 
 /* Starts the first process of a run. Returns its pid, or a negative errno if it could not be executed. From here on
  * this process has signals blocked, and after the last run no standard input or output. */
-pid_t child_start(const char *path, char **argv, bool is_last);
+pid_t child_start(const char *path, char **argv, unsigned flags);
+
+/* For a caller that passes signals on by itself: blocks them all, and tells child_interruption of one that it took. */
+void child_take_over_signals(void);
+void child_note_signal(int number);
 
 /* Passes on the signals that are sent to this process, stops while the child is stopped, and calls `tick` 20 times a
  * second. Returns the wait status. */

@@ -7,6 +7,7 @@
 enum { STATUS_PARTIAL = 1, STATUS_REGRESSION = 1, STATUS_REFUSED = 2 };
 
 int run_main(int argc, char **argv);
+int fetch_main(int argc, char **argv);
 int report_main(int argc, char **argv);
 int diff_main(int argc, char **argv);
 int list_main(int argc, char **argv);

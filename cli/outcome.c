@@ -3,10 +3,13 @@
 #include "cli/child.h"
 #include "cli/command.h"
 #include "cli/inputs.h"
+#include "cli/outcome_journal.h"
+#include "cli/remote/remote.h"
 #include "preload/list_syntax.h"
 #include "report/json_values.h"
 #include "report/report_file.h"
 #include "report/sys.h"
+#include "report/views/formats.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -51,92 +54,6 @@ static int outcome_open(struct outcome *outcome)
     }
     outcome->journal_of_others = open_journal_of_others(outcome);
     return setenv(RUN_JOURNAL_VARIABLE, outcome->journal_path, 1) == 0 ? 0 : -errno;
-}
-
-static void add_distinct(string_list *list, const char *text)
-{
-    for (size_t i = 0; i < list->count; i++) {
-        if (strcmp(list->items[i], text) == 0)
-            return;
-    }
-    list_append(list, memory_copy_text(text));
-}
-
-static void note_entry(struct outcome *outcome, char type, const char *text, bool is_foreign)
-{
-    if (type == JOURNAL_STARTED) {
-        outcome->starts++;
-    } else if (type == JOURNAL_CAPTURE) {
-        char *path = memory_copy_text(text);
-        struct watched_capture *capture = path ? ARRAY_APPEND(&outcome->captures) : NULL;
-        if (capture)
-            *capture =
-                (struct watched_capture){.path = path, .starts_before = outcome->starts, .is_foreign = is_foreign};
-    } else if (type == JOURNAL_REPORT) {
-        list_append(&outcome->reports, memory_copy_text(text));
-    } else {
-        add_distinct(type == JOURNAL_NOTHING ? &outcome->excuses : &outcome->errors, text);
-    }
-}
-
-static void read_journal(struct outcome *outcome, FILE *journal)
-{
-    char *entry = NULL;
-    size_t capacity = 0;
-    ssize_t length;
-    clearerr(journal);
-    while ((length = getdelim(&entry, &capacity, '\0', journal)) > 0 && entry[length - 1] == '\0') {
-        if (length > 1)
-            note_entry(outcome, entry[0], entry + 1, journal != outcome->journal);
-    }
-    if (length > 0)
-        fseek(journal, -length, SEEK_CUR);
-    free(entry);
-}
-
-static void read_journals(struct outcome *outcome)
-{
-    if (outcome->journal)
-        read_journal(outcome, outcome->journal);
-    if (outcome->journal_of_others)
-        read_journal(outcome, outcome->journal_of_others);
-}
-
-/* Reads what is new in the journal, and notes which processes still run. */
-static void outcome_poll(void *context)
-{
-    struct outcome *outcome = context;
-    read_journals(outcome);
-    for (size_t i = 0; i < outcome->captures.count; i++) {
-        struct watched_capture *capture = &outcome->captures.items[i];
-        if (capture->has_ended)
-            continue;
-        uint64_t now = sys_clock_ns(CLOCK_MONOTONIC);
-        int fd = sys_open(capture->path, O_RDONLY, 0);
-        capture->has_ended = fd < 0 || !inputs_is_live(fd);
-        if (!capture->has_ended)
-            capture->alive_ns = now;
-        if (fd >= 0)
-            close(fd);
-    }
-}
-
-/* Adds what only an observer knows: how the first process ended, and how long each was still running. */
-static void complete_header(const struct outcome *outcome, const struct watched_capture *capture, int fd, int pid,
-                            int status)
-{
-    struct capture_header header;
-    if (pread(fd, &header, sizeof header, 0) != sizeof header || header.ending != CAPTURE_NOT_ENDED)
-        return;
-    if (header.pid == pid) {
-        header.ending = capture->starts_before < outcome->starts ? CAPTURE_EXEC
-                        : WIFSIGNALED(status)                    ? CAPTURE_SIGNAL
-                                                                 : CAPTURE_RAW_EXIT;
-        header.signal = header.ending == CAPTURE_SIGNAL ? WTERMSIG(status) : 0;
-    }
-    if (capture->alive_ns > header.alive_ns)
-        header.alive_ns = capture->alive_ns;
-    sys_write_all(fd, &header, sizeof header);
 }
 
 /* In the output folder, as far as that is the same for every process. */
@@ -209,7 +126,7 @@ static void outcome_conclude(struct outcome *outcome, int pid, int status)
 {
     outcome_poll(outcome);
     /* A process may have finished between the reading of the journal and the look at its capture. */
-    read_journals(outcome);
+    outcome_read_journals(outcome);
     for (size_t i = 0; i < outcome->captures.count; i++) {
         const struct watched_capture *capture = &outcome->captures.items[i];
         int fd = sys_open(capture->path, capture->is_foreign ? O_RDONLY : O_RDWR, 0);
@@ -224,10 +141,10 @@ static void outcome_conclude(struct outcome *outcome, int pid, int status)
             list_append(&outcome->errors,
                         memory_format("%s is left out: it is not another user's capture", capture->path));
         } else if (inputs_is_live(fd)) {
-            add_distinct(&outcome->kept, capture->path);
+            outcome_add_distinct(&outcome->kept, capture->path);
         } else {
             if (!capture->is_foreign)
-                complete_header(outcome, capture, fd, pid, status);
+                outcome_complete_header(outcome, capture, fd, pid, status);
             convert(outcome, capture, file.st_uid);
         }
         close(fd);
@@ -236,12 +153,15 @@ static void outcome_conclude(struct outcome *outcome, int pid, int status)
 
 int outcome_run(struct outcome *outcome, const struct run_request *request, bool is_last)
 {
+    if (request->remote)
+        return remote_run(request->remote, outcome, request->argv, request->is_quiet);
     int error = outcome_open(outcome);
+    outcome->is_accounted_for = outcome->journal != NULL;
     if (error && !request->is_quiet)
         command_say("there will be no table, because %s cannot be created: %s", outcome->journal_path,
                     strerror(-error));
     uint64_t start_ns = sys_clock_ns(CLOCK_MONOTONIC);
-    pid_t child = child_start(request->program->path, request->argv, is_last);
+    pid_t child = child_start(request->program->path, request->argv, is_last ? CHILD_IS_LAST : 0);
     if (child < 0)
         return child;
     int status = child_wait(child, outcome_poll, outcome);
@@ -266,7 +186,7 @@ void outcome_explain_absence(const struct outcome *outcome, const struct program
     /* The first process ends last, so the latest excuses are its own. */
     for (size_t i = excuses->count > EXCUSES_SHOWN ? excuses->count - EXCUSES_SHOWN : 0; i < excuses->count; i++)
         command_say("%s", excuses->items[i]);
-    if (excuses->count || outcome->errors.count || !outcome->journal || program->type >= PROGRAM_SEALED)
+    if (excuses->count || outcome->errors.count || !outcome->is_accounted_for || program->type >= PROGRAM_SEALED)
         return;
     command_say("no report: %s", outcome->starts
                                      ? "no wrapped function, range or CUDA launch ran before the program "
@@ -283,6 +203,38 @@ void outcome_say_errors(const struct outcome *outcome, int status)
                     "calls; turn the filter off while profiling");
 }
 
+static void show_results(const struct outcome *outcome)
+{
+    const string_list *reports = &outcome->reports, *kept = &outcome->kept;
+    struct merge merge;
+    struct terminal terminal = terminal_for(stderr);
+    terminal.max_rows = OUTCOME_TABLE_ROWS;
+    merge_init(&merge);
+    outcome_merge(outcome, &merge);
+    profile_name_overloads(&merge.sum);
+    if (json_array_size(profile_part(&merge.sum, "processes")) > 0) {
+        fputc('\n', stderr);
+        format_table(&merge.sum, &terminal);
+    }
+    merge_free(&merge);
+    if (reports->count == 1)
+        command_say("wrote %s", reports->items[0]);
+    else if (reports->count)
+        command_say("wrote %zu reports, such as %s; `libprof report` merges a folder of them", reports->count,
+                    reports->items[reports->count - 1]);
+    if (kept->count && !outcome->errors.count)
+        command_say("processes that are still running, and will write their reports at exit: %zu", kept->count);
+}
+
+void outcome_show(const struct outcome *outcome, const struct program *program, int status)
+{
+    if (outcome->reports.count || outcome->kept.count)
+        show_results(outcome);
+    else
+        outcome_explain_absence(outcome, program);
+    outcome_say_errors(outcome, status);
+}
+
 void outcome_close(struct outcome *outcome)
 {
     if (outcome->journal_of_others)
@@ -296,11 +248,5 @@ void outcome_close(struct outcome *outcome)
         *basename(path) = '\0';
         rmdir(path);
     }
-    for (size_t i = 0; i < outcome->captures.count; i++)
-        memory_free(outcome->captures.items[i].path);
-    memory_free(outcome->captures.items);
-    list_free(&outcome->reports);
-    list_free(&outcome->kept);
-    list_free(&outcome->excuses);
-    list_free(&outcome->errors);
+    outcome_free_lists(outcome);
 }

@@ -17,6 +17,7 @@ struct run_request {
     const struct program *program;
     char **argv;
     bool is_quiet;
+    struct remote *remote; /* NULL to run it here */
 };
 
 struct watched_capture {
@@ -36,6 +37,7 @@ struct outcome {
     string_list kept; /* captures that are still live, or could not be converted */
     string_list excuses, errors;
     uint64_t wall_ns;
+    bool is_accounted_for; /* if there is no report, then no process recorded anything */
 };
 
 /* Runs the program to its end. Returns its wait status, or a negative errno if it could not be started. Close the
@@ -48,6 +50,9 @@ void outcome_merge(const struct outcome *outcome, struct merge *merge);
 /* Says why there is no report. */
 void outcome_explain_absence(const struct outcome *outcome, const struct program *program);
 void outcome_say_errors(const struct outcome *outcome, int status);
+
+/* Prints the table and where the reports are, or why there are none; and then the errors. */
+void outcome_show(const struct outcome *outcome, const struct program *program, int status);
 
 void outcome_close(struct outcome *outcome);
 

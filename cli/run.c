@@ -2,20 +2,22 @@
 #include "cli/command.h"
 #include "cli/outcome.h"
 #include "cli/program.h"
+#include "cli/remote/remote.h"
 #include "cli/repeat.h"
-#include "report/views/formats.h"
 
 #include <errno.h>
 #include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum { FIRST_SETTING_OPTION = 256, KEEP_GOING = -1 };
-enum { REPEAT_OPTION = FIRST_SETTING_OPTION + SETTING_COUNT, WARMUP_OPTION };
+enum { REPEAT_OPTION = FIRST_SETTING_OPTION + SETTING_COUNT, WARMUP_OPTION, VIA_OPTION };
 
-struct run_counts {
+struct run_options {
     unsigned warmups, runs; /* zero unless given */
+    const char *transport;  /* or NULL */
 };
 
 static void print_usage(void)
@@ -24,7 +26,9 @@ static void print_usage(void)
          "Runs COMMAND under libprof and prints a table on standard error. Its output, signals and exit status are\n"
          "left alone. Each option overrides the variable named beside it.\n\n"
          "  --repeat N\n      run it N times, each with its own report, and print statistics over the runs\n"
-         "  --warmup N\n      first run it N times that leave no report");
+         "  --warmup N\n      first run it N times that leave no report\n"
+         "  --via TRANSPORT\n      run it at the far end of a command such as 'ssh HOST', where nothing need be "
+         "installed");
     for (const struct setting *setting = settings_table; setting < settings_table + SETTING_COUNT; setting++) {
         char short_form[8] = "";
         if (setting->short_flag)
@@ -47,11 +51,12 @@ static void apply_option(size_t id, const char *value, bool *was_given)
 }
 
 /* Returns KEEP_GOING, or the exit status. */
-static int parse_options(int argc, char **argv, struct run_counts *counts)
+static int parse_options(int argc, char **argv, struct run_options *chosen)
 {
-    struct option options[SETTING_COUNT + 4] = {[SETTING_COUNT] = {"help", no_argument, NULL, 'h'},
+    struct option options[SETTING_COUNT + 5] = {[SETTING_COUNT] = {"help", no_argument, NULL, 'h'},
                                                 {"repeat", required_argument, NULL, REPEAT_OPTION},
-                                                {"warmup", required_argument, NULL, WARMUP_OPTION}};
+                                                {"warmup", required_argument, NULL, WARMUP_OPTION},
+                                                {"via", required_argument, NULL, VIA_OPTION}};
     char letters[2 * SETTING_COUNT + 4] = "+:h", *end = strchr(letters, 0);
     bool was_given[SETTING_COUNT] = {false};
     for (size_t id = 0; id < SETTING_COUNT; id++) {
@@ -71,10 +76,12 @@ static int parse_options(int argc, char **argv, struct run_counts *counts)
         }
         if (id < SETTING_COUNT)
             apply_option(id, optarg, &was_given[id]);
+        else if (option == VIA_OPTION)
+            chosen->transport = optarg;
         else if (option != REPEAT_OPTION && option != WARMUP_OPTION)
             return command_refuse_option(option, argv, options);
-        else if (option == REPEAT_OPTION ? !repeat_parse_count("repeat", optarg, 1, &counts->runs)
-                                         : !repeat_parse_count("warmup", optarg, 0, &counts->warmups))
+        else if (option == REPEAT_OPTION ? !repeat_parse_count("repeat", optarg, 1, &chosen->runs)
+                                         : !repeat_parse_count("warmup", optarg, 0, &chosen->warmups))
             return STATUS_REFUSED;
     }
     if (optind < argc)
@@ -89,96 +96,77 @@ static void ignore(const char *problem)
 }
 
 /* It stands in front of the CUDA driver, so it is preloaded only when asked for. */
-static bool preload_event_timer(const char *library)
+static bool preload_event_timer(void)
 {
     struct settings settings = {0};
     settings_parse(&settings, environ, ".", ignore);
     bool is_wanted = settings_has(&settings, SETTING_COLLECTORS, "cuda-events");
     settings_free(&settings);
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%.*slibprof-events.so", (int)(basename(library) - library), library);
-    if (!is_wanted || access(path, R_OK) == 0)
-        return !is_wanted || program_preload(path);
-    command_say("cannot read %s: %s. Keep it beside libprof.so", path, strerror(errno));
-    return false;
+    return !is_wanted || program_preload_event_timer();
 }
 
-/* The variables are set here as well as by the library, for programs that use CUDA or NVTX before it has started. */
 static bool prepare_environment(const struct program *program)
 {
     if (program->type == PROGRAM_FOREIGN)
         return true;
     const char *library = program_preload_libprof();
-    return library && preload_event_timer(library) && setenv("CUDA_INJECTION64_PATH", library, 0) == 0 &&
-           setenv("NVTX_INJECTION64_PATH", library, 0) == 0;
-}
-
-static void show_results(const struct outcome *outcome)
-{
-    const string_list *reports = &outcome->reports, *kept = &outcome->kept;
-    struct merge merge;
-    struct terminal terminal = terminal_for(stderr);
-    terminal.max_rows = OUTCOME_TABLE_ROWS;
-    merge_init(&merge);
-    outcome_merge(outcome, &merge);
-    profile_name_overloads(&merge.sum);
-    if (json_array_size(profile_part(&merge.sum, "processes")) > 0) {
-        fputc('\n', stderr);
-        format_table(&merge.sum, &terminal);
-    }
-    merge_free(&merge);
-    if (reports->count == 1)
-        command_say("wrote %s", reports->items[0]);
-    else if (reports->count)
-        command_say("wrote %zu reports, such as %s; `libprof report` merges a folder of them", reports->count,
-                    reports->items[reports->count - 1]);
-    if (kept->count && !outcome->errors.count)
-        command_say("processes that are still running, and will write their reports at exit: %zu", kept->count);
+    return library && preload_event_timer() && child_inject(library);
 }
 
 static int run_once(const struct run_request *request)
 {
     struct outcome outcome;
     int status = outcome_run(&outcome, request, true);
-    if (status >= 0 && !request->is_quiet) {
-        if (outcome.reports.count || outcome.kept.count)
-            show_results(&outcome);
-        else
-            outcome_explain_absence(&outcome, request->program);
-        outcome_say_errors(&outcome, status);
-    }
+    if (status >= 0 && !request->is_quiet)
+        outcome_show(&outcome, request->program, status);
     outcome_close(&outcome);
     return status;
 }
 
-static int run_program(const struct run_request *request, struct run_counts counts)
+static int run_as_often_as_asked(const struct run_request *request, const struct run_options *options)
 {
-    child_reserve_streams();
-    int status =
-        counts.runs || counts.warmups ? repeat_runs(request, counts.warmups, counts.runs ?: 1) : run_once(request);
-    if (status >= 0)
-        return child_repeat_ending(status);
-    command_say("cannot run %s: %s", request->program->path, strerror(-status));
-    return status == -ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_EXECUTE;
+    return options->runs || options->warmups ? repeat_runs(request, options->warmups, options->runs ?: 1)
+                                             : run_once(request);
 }
 
-int run_main(int argc, char **argv)
+static int run_here(char **argv, const struct run_options *options, bool is_quiet)
 {
-    bool is_quiet;
     struct program program;
-    struct run_counts counts = {0};
-    int status = parse_options(argc, argv, &counts);
-    if (status != KEEP_GOING)
-        return status;
-    if (!program_check_settings(&is_quiet))
-        return STATUS_REFUSED;
-    const char *name = argv[optind];
+    const char *name = argv[0];
     if (!program_find(&program, name)) {
         command_say("%s: command not found%s", name, access(name, X_OK) == 0 ? "; put ./ before its name" : "");
         return STATUS_NOT_FOUND;
     }
     if (program.type >= PROGRAM_SEALED && !is_quiet)
         command_say("%s runs without being profiled: %s", name, program.obstacle);
-    return prepare_environment(&program) ? run_program(&(struct run_request){&program, argv + optind, is_quiet}, counts)
-                                         : STATUS_REFUSED;
+    if (!prepare_environment(&program))
+        return STATUS_REFUSED;
+    int status = run_as_often_as_asked(&(struct run_request){&program, argv, is_quiet, NULL}, options);
+    if (status >= 0)
+        return child_repeat_ending(status);
+    command_say("cannot run %s: %s", program.path, strerror(-status));
+    return status == -ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_EXECUTE;
+}
+
+static int run_far_away(char **argv, const struct run_options *options, bool is_quiet)
+{
+    struct remote remote;
+    int status = remote_connect(&remote, options->transport, true)
+                     ? run_as_often_as_asked(&(struct run_request){&remote.program, argv, is_quiet, &remote}, options)
+                     : W_EXITCODE(STATUS_REFUSED, 0);
+    remote_close(&remote);
+    return child_repeat_ending(status);
+}
+
+int run_main(int argc, char **argv)
+{
+    bool is_quiet;
+    struct run_options options = {0};
+    int status = parse_options(argc, argv, &options);
+    if (status != KEEP_GOING)
+        return status;
+    if (!program_check_settings(&is_quiet))
+        return STATUS_REFUSED;
+    child_reserve_streams();
+    return (options.transport ? run_far_away : run_here)(argv + optind, &options, is_quiet);
 }

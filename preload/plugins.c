@@ -1,5 +1,7 @@
 #include "preload/plugins.h"
 
+#include "collectors/companions.h"
+
 #include <dlfcn.h>
 #include <linux/limits.h>
 #include <stdio.h>
@@ -10,7 +12,7 @@ static char reason[PATH_MAX + 256];
 
 const char *plugins_load(const char *path, struct libprof_collector **collector)
 {
-    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    void *library = companions_open(path);
     if (!library)
         return REFUSE("it cannot be loaded: %s", dlerror());
     struct libprof_collector *found = dlsym(library, "libprof_plugin");

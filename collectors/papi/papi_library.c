@@ -1,5 +1,6 @@
 #include "collectors/papi/papi_library.h"
 
+#include "collectors/companions.h"
 #include "collectors/papi/private_copy.h"
 
 #include <dlfcn.h>
@@ -48,7 +49,7 @@ static pthread_mutex_t opening = PTHREAD_MUTEX_INITIALIZER, reading_process_set 
 
 static void *open_library(const char *chosen)
 {
-    void *library = dlopen(chosen ? chosen : "libpapi.so", RTLD_NOW | RTLD_LOCAL);
+    void *library = companions_open(chosen ? chosen : "libpapi.so");
     for (int release = (NEWEST_MAJOR + 1) * MINORS - 1; !library && !chosen && release >= OLDEST_MAJOR * MINORS;
          release--) {
         char name[32];

@@ -1,0 +1,160 @@
+#include "cli/remote/bootstrap.h"
+
+#include "cli/command.h"
+#include "cli/remote/dependencies.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#define ANSWER_PREFIX "libprof-remote "
+#define OWN_SYSTEM "Linux x86_64"
+
+enum { ANSWER_SIZE = PATH_MAX + 64, MAX_NOISE_BYTES = 1 << 20 };
+
+extern const char remote_script[], remote_agent[], remote_agent_end[];
+
+struct conversation {
+    struct transport *transport;
+    char answer[ANSWER_SIZE]; /* the latest, without its prefix */
+    size_t noise_bytes;
+    bool has_answered;
+};
+
+static void send_text(struct conversation *talk, const char *text)
+{
+    queue_add(&talk->transport->link.unsent, text, strlen(text));
+}
+
+/* Other lines come from the login and its start-up files. */
+static bool take_answer(struct conversation *talk)
+{
+    struct byte_queue *received = &talk->transport->link.received;
+    for (const char *end;
+         queue_size(received) && (end = memchr(received->data + received->start, '\n', queue_size(received)));) {
+        const char *line = received->data + received->start;
+        size_t length = (size_t)(end - line), prefix = strlen(ANSWER_PREFIX);
+        received->start += length + 1;
+        if (length > prefix && memcmp(line, ANSWER_PREFIX, prefix) == 0) {
+            snprintf(talk->answer, sizeof talk->answer, "%.*s", (int)(length - prefix), line + prefix);
+            return talk->has_answered = true;
+        }
+        talk->noise_bytes += length + 1;
+    }
+    return false;
+}
+
+static bool hear_answer(struct conversation *talk)
+{
+    struct transport *transport = talk->transport;
+    while (!take_answer(talk)) {
+        if (talk->noise_bytes + queue_size(&transport->link.received) > MAX_NOISE_BYTES) {
+            transport_reclaim_terminal(transport);
+            command_say("'%s sh' printed over 1 MiB, and no answer from sh", transport->command);
+            return false;
+        }
+        if (transport->link.in < 0) {
+            const char *ending = transport_end(transport);
+            command_say("'%s sh' %s before %s", transport->command, ending,
+                        talk->has_answered       ? "libprof's agent had started there"
+                        : transport->status != 0 ? "the far side answered"
+                                                 : "the far side answered. It must pass on standard input and output, "
+                                                   "as docker exec and kubectl exec do with -i");
+            return false;
+        }
+        transport_wait(transport);
+    }
+    transport_reclaim_terminal(transport);
+    return true;
+}
+
+static bool answer_is(const struct conversation *talk, const char *word)
+{
+    return strncmp(talk->answer, word, strlen(word)) == 0;
+}
+
+static bool refuse_answer(const struct conversation *talk)
+{
+    const char *command = talk->transport->command;
+    if (answer_is(talk, "terminal"))
+        command_say(
+            "'%s' gives sh a terminal, which changes the bytes that pass through it. Leave out its -t, --tty or "
+            "--pty",
+            command);
+    else if (answer_is(talk, "homeless"))
+        command_say("the far side has no private folder in which programs can run. Name a place for one, as in: --via "
+                    "'%s env TMPDIR=/scratch'",
+                    command);
+    else
+        command_say("'%s' runs more than one sh. Have it run one, as srun does with --ntasks=1", command);
+    return false;
+}
+
+/* Returns what follows the word, or NULL after saying why not. */
+static const char *expect(struct conversation *talk, const char *word)
+{
+    return hear_answer(talk) && (answer_is(talk, word) || refuse_answer(talk)) ? talk->answer + strlen(word) : NULL;
+}
+
+static bool check_system(struct conversation *talk)
+{
+    const char *system = expect(talk, "system ");
+    if (system && strcmp(system, OWN_SYSTEM) != 0)
+        command_say("the far side is %s, and this libprof is built for " OWN_SYSTEM, *system ? system : "unknown");
+    return system && strcmp(system, OWN_SYSTEM) == 0;
+}
+
+/* As in "glibc 2.28" or "ldd (GNU libc) 2.28". A far side that cannot tell is left to its loader. */
+static bool check_libc(struct conversation *talk, const parcel_list *parcels)
+{
+    const char *libc = expect(talk, "libc ");
+    if (!libc)
+        return false;
+    if (strstr(libc, "musl")) {
+        command_say("the far side has musl, and libprof needs glibc");
+        return false;
+    }
+    const char *version = strrchr(libc, ' ');
+    if (version && strncmp(version, " 2.", 3) == 0)
+        talk->transport->glibc_minor = (unsigned)strtoul(version + 3, NULL, 10);
+    const char *name = "this build of libprof";
+    unsigned needed = dependencies_glibc_minor(remote_agent, (size_t)(remote_agent_end - remote_agent));
+    for (size_t i = 0; i < parcels->count; i++) {
+        const struct parcel_file *file = &parcels->items[i].files.items[0];
+        if (!file->is_optional && file->glibc_minor > needed) {
+            needed = file->glibc_minor;
+            name = file->name;
+        }
+    }
+    if (needed > talk->transport->glibc_minor)
+        command_say("the far side has glibc 2.%u, and %s needs 2.%u. Use a build for the older glibc",
+                    talk->transport->glibc_minor, name, needed);
+    return needed <= talk->transport->glibc_minor;
+}
+
+bool bootstrap_agent(struct transport *transport, const parcel_list *parcels)
+{
+    struct conversation talk = {.transport = transport};
+    size_t size = (size_t)(remote_agent_end - remote_agent);
+    char call[128];
+    snprintf(call, sizeof call, "libprof_greet agent-%016llx %zu\n",
+             (unsigned long long)remote_hash(0, remote_agent, size), size);
+    send_text(&talk, remote_script);
+    send_text(&talk, call);
+    if (!check_system(&talk) || !check_libc(&talk, parcels) || !hear_answer(&talk))
+        return false;
+    if (answer_is(&talk, "cached")) {
+        send_text(&talk, "libprof_start\n");
+    } else if (answer_is(&talk, "missing")) {
+        snprintf(call, sizeof call, "libprof_take %zu\n", size);
+        send_text(&talk, call);
+        if (!expect(&talk, "send"))
+            return false;
+        queue_add(&transport->link.unsent, remote_agent, size);
+    } else {
+        return refuse_answer(&talk);
+    }
+    const char *cache = expect(&talk, &REMOTE_READY[strlen(ANSWER_PREFIX)]);
+    if (cache)
+        snprintf(transport->cache, sizeof transport->cache, "%s", cache);
+    return cache != NULL;
+}

@@ -1,0 +1,60 @@
+# shellcheck shell=sh
+# The far side's sh reads this from its standard input, and then calls of these functions. A shell reads ahead, so the
+# command sends each only after the answer to the one before.
+
+libprof_say() {
+    printf '\n%s-remote %s\n' libprof "$*"
+}
+
+# Whether $1 is, or can be made, a private folder in which programs run. Lists of libraries cannot hold some signs.
+libprof_can_use() (
+    case $1 in '' | [!/]* | *[,:\;%\$]* | *[[:cntrl:]]*) exit 1 ;; esac
+    umask 077
+    mkdir -p "$1" || exit
+    # shellcheck disable=SC2012,SC3067 # dash, bash and busybox all have -O
+    [ -O "$1" ] && case $(ls -ld "$1") in drwx--[-S]---*) ;; *) exit 1 ;; esac || exit
+    probe=$(mktemp "$1/probe.XXXXXX") || exit
+    echo '#!/bin/sh' >"$probe" && chmod 700 "$probe" && "$probe"
+    status=$?
+    rm -f "$probe"
+    exit $status
+)
+
+# usage: libprof_greet AGENT SIZE
+libprof_greet() {
+    if [ -t 0 ] || [ -t 1 ]; then
+        libprof_say terminal
+        exit
+    fi
+    libprof_say system "$(uname -sm)"
+    libprof_say libc "$(getconf GNU_LIBC_VERSION 2>/dev/null || ldd --version 2>&1 | head -n 1)"
+    libprof_own=libprof-remote-$(id -u)
+    libprof_cache=${XDG_CACHE_HOME:-${HOME:+$HOME/.cache}}
+    for libprof_cache in "${libprof_cache:+$libprof_cache/libprof/remote}" "${TMPDIR:-/tmp}/$libprof_own" \
+        "/var/tmp/$libprof_own" "/dev/shm/$libprof_own" ''; do
+        libprof_can_use "$libprof_cache" 2>/dev/null && break
+    done
+    libprof_agent=$libprof_cache/$1
+    if [ -z "$libprof_cache" ]; then
+        libprof_say homeless
+    elif [ -x "$libprof_agent" ] && [ "$(wc -c <"$libprof_agent")" -eq "$2" ]; then
+        libprof_say cached
+    else
+        libprof_say missing
+    fi
+}
+
+# usage: libprof_take SIZE
+libprof_take() {
+    libprof_partial=$(mktemp "$libprof_agent.XXXXXX") || exit
+    libprof_say send
+    if head -c "$1" >"$libprof_partial" && [ "$(wc -c <"$libprof_partial")" -eq "$1" ]; then
+        chmod 700 "$libprof_partial" && mv -f "$libprof_partial" "$libprof_agent" && libprof_start
+    fi
+    rm -f "$libprof_partial"
+    exit 1
+}
+
+libprof_start() {
+    exec "$libprof_agent" "$libprof_cache"
+}

@@ -1,0 +1,13 @@
+/* What the command sends to a far side first: the script, as a C string, and the agent that remote.mk builds. */
+    .section .rodata
+    .globl remote_script, remote_agent, remote_agent_end
+    .hidden remote_script, remote_agent, remote_agent_end
+remote_script:
+    .incbin "cli/remote/bootstrap.sh"
+    .byte 0
+    .balign 8
+remote_agent:
+    .incbin REMOTE_AGENT
+remote_agent_end:
+
+    .section .note.GNU-stack, "", %progbits

@@ -1,0 +1,158 @@
+#include "cli/remote/configuration.h"
+
+#include "cli/own_files.h"
+#include "cli/remote/dependencies.h"
+#include "preload/list_syntax.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#define UNWINDER "libunwind.so.8"
+
+enum { NEWEST_PAPI = 99, OLDEST_PAPI = 50 }; /* 9.9 and 5.0: each minor release has its own soname */
+
+/* Of the other paths, the output stays here, and CUPTI and the capture's folder belong to the far machine. */
+static const enum setting_id travelling_files[] = {SETTING_FUNCTIONS_FILE, SETTING_PEAKS};
+
+static void ignore(const char *problem)
+{
+    (void)problem;
+}
+
+static bool gather_own_files(struct configuration *configuration)
+{
+    char path[PATH_MAX];
+    string_list paths = {0};
+    struct parcel *parcel = own_files_list(&paths) && own_files_find(OWN_LIBRARY, path)
+                                ? parcels_begin(&configuration->parcels, SETTING_COUNT, path)
+                                : NULL;
+    /* The first is the command itself. */
+    for (size_t i = 1; parcel && i < paths.count; i++) {
+        if (!parcel_add(parcel, paths.items[i], false))
+            parcel = NULL;
+    }
+    list_free(&paths);
+    if (parcel && settings_value(&configuration->settings, SETTING_STACKS) && dependencies_locate(UNWINDER, path))
+        parcel_add(parcel, path, true);
+    return parcel != NULL;
+}
+
+static struct parcel *gather_library(struct configuration *configuration, enum setting_id id, const char *path)
+{
+    struct parcel *parcel = parcels_begin(&configuration->parcels, id, path);
+    string_list needed = {0};
+    if (parcel)
+        dependencies_list(&needed, path);
+    /* Beside it, for a run path of $ORIGIN; and beside libprof.so, which looks there for what is still missing. */
+    for (size_t i = 0; parcel && i < needed.count; i++) {
+        parcel_add(parcel, needed.items[i], true);
+        parcel_add(&configuration->parcels.items[0], needed.items[i], true);
+    }
+    list_free(&needed);
+    return parcel;
+}
+
+static bool locate_any_papi(char path[PATH_MAX])
+{
+    bool is_found = dependencies_locate("libpapi.so", path);
+    for (int release = NEWEST_PAPI; !is_found && release >= OLDEST_PAPI; release--) {
+        char name[32];
+        snprintf(name, sizeof name, "libpapi.so.%d.%d", release / 10, release % 10);
+        is_found = dependencies_locate(name, path);
+    }
+    return is_found;
+}
+
+static bool gather_papi(struct configuration *configuration)
+{
+    char path[PATH_MAX];
+    const char *chosen = settings_value(&configuration->settings, SETTING_PAPI_LIBRARY);
+    if (chosen && strchr(chosen, '/'))
+        return access(chosen, F_OK) != 0 || gather_library(configuration, SETTING_PAPI_LIBRARY, chosen);
+    if (!(chosen ? dependencies_locate(chosen, path) : locate_any_papi(path)))
+        return true;
+    struct parcel *parcel = gather_library(configuration, SETTING_PAPI_LIBRARY, path);
+    if (parcel)
+        parcel->files.items[0].is_optional = !chosen;
+    return parcel != NULL;
+}
+
+/* A path that does not exist here is taken to be the far side's, where the library warns if it is not. */
+bool configuration_gather(struct configuration *configuration)
+{
+    struct settings *settings = &configuration->settings;
+    settings_parse(settings, environ, ".", ignore);
+    if (!gather_own_files(configuration) ||
+        (settings_has(settings, SETTING_COLLECTORS, "papi") && !gather_papi(configuration)))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(travelling_files); i++) {
+        const char *path = settings_value(settings, travelling_files[i]);
+        if (path && access(path, F_OK) == 0 && !parcels_begin(&configuration->parcels, travelling_files[i], path))
+            return false;
+    }
+    for (size_t i = 0; i < settings->items[SETTING_COLLECTORS].count; i++) {
+        const char *item = settings->items[SETTING_COLLECTORS].items[i];
+        if (strchr(item, '/') && access(item, F_OK) == 0 && !gather_library(configuration, SETTING_COLLECTORS, item))
+            return false;
+    }
+    return true;
+}
+
+/* The parcel that took the file of a setting, or with `source` one of its files, to the far side; else NULL. */
+static const struct parcel *find_parcel(const struct configuration *configuration, enum setting_id id,
+                                        const char *source)
+{
+    for (size_t i = 0; i < configuration->parcels.count; i++) {
+        const struct parcel *parcel = &configuration->parcels.items[i];
+        if (parcel->setting == id && parcel->folder[0] && (!source || strcmp(parcel->source, source) == 0))
+            return parcel;
+    }
+    return NULL;
+}
+
+static void add_text(struct byte_queue *text, const char *part)
+{
+    queue_add(text, part, strlen(part));
+}
+
+/* The collectors are sent as the complete set, so that nothing depends on how the plugins were first spelt. */
+static void send_collectors(const struct configuration *configuration, struct channel *link)
+{
+    const string_list *items = &configuration->settings.items[SETTING_COLLECTORS];
+    struct byte_queue text = {0};
+    add_text(&text, settings_table[SETTING_COLLECTORS].variable);
+    for (size_t i = 0; i < items->count; i++) {
+        const struct parcel *parcel = find_parcel(configuration, SETTING_COLLECTORS, items->items[i]);
+        add_text(&text, i ? "," : "=");
+        add_text(&text, parcel ? parcel->folder : items->items[i]);
+        add_text(&text, parcel ? "/" : "");
+        add_text(&text, parcel ? parcel->files.items[0].name : "");
+    }
+    channel_send(link, FRAME_VARIABLE, text.data, queue_size(&text));
+    queue_free(&text);
+}
+
+void configuration_send(const struct configuration *configuration, struct channel *link)
+{
+    const struct settings *settings = &configuration->settings;
+    for (enum setting_id id = 0; id < SETTING_COUNT; id++) {
+        const struct parcel *parcel = find_parcel(configuration, id, NULL);
+        const char *variable = settings_table[id].variable;
+        if (parcel && id == SETTING_COLLECTORS)
+            send_collectors(configuration, link);
+        else if (parcel)
+            channel_send_text(link, FRAME_VARIABLE, "%s=%s/%s", variable, parcel->folder, parcel->files.items[0].name);
+        else if (settings->raw[id] && id != SETTING_OUTPUT)
+            channel_send_text(link, FRAME_VARIABLE, "%s=%s", variable, settings->raw[id]);
+    }
+    const char *own = configuration->parcels.items[0].folder;
+    channel_send_text(link, FRAME_PRELOAD, "%s/" OWN_LIBRARY, own);
+    if (settings_has(settings, SETTING_COLLECTORS, "cuda-events"))
+        channel_send_text(link, FRAME_PRELOAD, "%s/" OWN_EVENT_TIMER, own);
+}
+
+void configuration_free(struct configuration *configuration)
+{
+    parcels_free(&configuration->parcels);
+    settings_free(&configuration->settings);
+}

@@ -1,0 +1,16 @@
+# Builds the agent, which runs on the far side of --via, into the command. Included by the Makefile.
+
+AGENT_OBJECTS := $(call objects,$(wildcard cli/remote/far/*.c))
+CARGO_OBJECTS := $(call objects,cli/remote/cargo.S) $(call sanitized,cli/remote/cargo.S)
+
+# It shares the command's code, and is given no library: it may call only the parts that need nothing but glibc.
+$(BUILD)/remote/agent: $(AGENT_OBJECTS) $(call objects,$(filter-out cli/main.c %.S,$(COMMAND_SOURCES)) preload/settings_table.c)
+	@mkdir -p $(@D)
+	@echo "link    $@"
+	@rm -f $@.a && $(AR) rcs $@.a $(filter-out $(AGENT_OBJECTS),$^)
+	@$(CC) $(LDFLAGS) -s -Wl,--gc-sections -o $@ $(AGENT_OBJECTS) $@.a
+
+$(CARGO_OBJECTS): $(BUILD)/remote/agent cli/remote/bootstrap.sh
+$(CARGO_OBJECTS): private LANGUAGE += -DREMOTE_AGENT='"$(BUILD)/remote/agent"'
+
+-include $(AGENT_OBJECTS:.o=.d)
