@@ -31,12 +31,14 @@ static sigset_t handled_signals(void)
     return signals;
 }
 
-static void name_run(void)
+static void name_run(unsigned number)
 {
     struct utsname names;
-    char id[sizeof names.nodename + 40];
+    char id[sizeof names.nodename + 56];
     snprintf(id, sizeof id, RUN_ID_FORMAT, uname(&names) == 0 ? names.nodename : "unknown", getpid(),
              (unsigned long long)sys_clock_ns(CLOCK_REALTIME));
+    if (number > 1)
+        snprintf(strchr(id, 0), sizeof id - strlen(id), "%c%u", RUN_REPETITION_MARK, number);
     setenv(RUN_ID_VARIABLE, id, 1);
     char folder[PATH_MAX];
     if (getcwd(folder, sizeof folder))
@@ -104,13 +106,15 @@ int child_interruption(void)
 
 pid_t child_start(const char *path, char **argv, unsigned flags)
 {
+    static unsigned started;
     int error = 0, failure_pipe[2];
+    started++;
     if (pipe2(failure_pipe, O_CLOEXEC) != 0)
         return -errno;
     child_take_over_signals();
     pid_t child = fork();
     if (child == 0) {
-        name_run();
+        name_run(started);
         if (flags & CHILD_LEADS_GROUP)
             setpgid(0, 0);
         /* SIGKILL is the one signal that cannot be passed on. */

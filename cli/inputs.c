@@ -1,6 +1,7 @@
 #include "cli/inputs.h"
 
 #include "cli/command.h"
+#include "cli/progress.h"
 #include "cli/source_lines.h"
 #include "report/capture_read.h"
 #include "report/format_json.h"
@@ -95,9 +96,11 @@ int inputs_read(struct profile *profile, const char *path, char error[PROFILE_ER
     return result;
 }
 
-static unsigned leave_out(const struct inputs_sink *sink, const char *path, const char *cause)
+static unsigned leave_out(const struct inputs_sink *sink, struct progress *progress, const char *path,
+                          const char *cause)
 {
     char *warning = memory_format("%s is left out: %s", path, cause);
+    progress_erase(progress);
     command_say("%s: %s", path, cause);
     if (sink->warned)
         profile_warn(sink->warned, warning);
@@ -105,16 +108,18 @@ static unsigned leave_out(const struct inputs_sink *sink, const char *path, cons
     return 1;
 }
 
-static unsigned visit_file(const struct inputs_sink *sink, const char *path)
+static unsigned visit_file(const struct inputs_sink *sink, struct progress *progress, const char *path)
 {
     struct profile profile;
     char error[PROFILE_ERROR_SIZE];
     unsigned failed = 0;
+    progress_step(progress);
     profile_init(&profile);
     if (inputs_read(&profile, path, error) != 0)
-        failed = leave_out(sink, path, error);
+        failed = leave_out(sink, progress, path, error);
     else if (sink->add(sink->context, &profile) == MERGE_OVERLAPS)
-        failed = leave_out(sink, path, "it merges processes of which some are in an earlier input; name it first");
+        failed =
+            leave_out(sink, progress, path, "it merges processes of which some are in an earlier input; name it first");
     profile_free(&profile);
     return failed;
 }
@@ -136,24 +141,34 @@ static int compare_entries(const struct dirent **a, const struct dirent **b)
     return has_suffix(*a, CAPTURE_SUFFIX) - has_suffix(*b, CAPTURE_SUFFIX) ?: versionsort(a, b);
 }
 
-unsigned inputs_visit(const struct inputs_sink *sink, const char *path)
+static unsigned visit_path(const struct inputs_sink *sink, struct progress *progress, const char *path)
 {
     struct dirent **entries;
     int count = strcmp(path, "-") == 0 ? -1 : scandir(path, &entries, is_input, compare_entries);
     if (count < 0)
-        return visit_file(sink, path);
-    unsigned failed = count ? 0 : leave_out(sink, path, "the folder holds no .json report and no .capture file");
+        return visit_file(sink, progress, path);
+    progress->total += (size_t)count - 1;
+    unsigned failed =
+        count ? 0 : leave_out(sink, progress, path, "the folder holds no .json report and no .capture file");
     for (int i = 0; i < count; i++) {
         char *file = memory_format("%s%s%s", path, path[strlen(path) - 1] == '/' ? "" : "/", entries[i]->d_name);
         struct stat status;
         if (file && stat(file, &status) == 0 && !S_ISREG(status.st_mode))
-            failed += leave_out(sink, file, "not a regular file");
+            failed += leave_out(sink, progress, file, "not a regular file");
         else if (file)
-            failed += visit_file(sink, file);
+            failed += visit_file(sink, progress, file);
         memory_free(file);
         free(entries[i]);
     }
     free(entries);
+    return failed;
+}
+
+unsigned inputs_visit(const struct inputs_sink *sink, const char *path)
+{
+    struct progress progress = {.total = 1};
+    unsigned failed = visit_path(sink, &progress, path);
+    progress_erase(&progress);
     return failed;
 }
 
@@ -162,7 +177,12 @@ static enum merge_result add_to_merge(void *merge, const struct profile *profile
     return merge_add(merge, profile);
 }
 
-unsigned inputs_merge(struct merge *merge, const char *path)
+unsigned inputs_merge(struct merge *merge, char *const *paths, size_t count)
 {
-    return inputs_visit(&(struct inputs_sink){add_to_merge, merge, &merge->sum}, path);
+    struct progress progress = {.total = count};
+    unsigned failed = 0;
+    for (size_t i = 0; i < count; i++)
+        failed += visit_path(&(struct inputs_sink){add_to_merge, merge, &merge->sum}, &progress, paths[i]);
+    progress_erase(&progress);
+    return failed;
 }

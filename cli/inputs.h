@@ -15,11 +15,11 @@ struct inputs_sink {
 };
 
 /* Gives the sink a file, or each report and capture in a folder. Names every file that it must leave out on standard
- * error, and returns how many there were. */
+ * error, and returns how many there were. Shows its progress on a terminal. */
 unsigned inputs_visit(const struct inputs_sink *sink, const char *path);
 
-/* The same, into a sum. */
-unsigned inputs_merge(struct merge *merge, const char *path);
+/* The same for several paths, into a sum. */
+unsigned inputs_merge(struct merge *merge, char *const *paths, size_t count);
 
 /* Whether the process that writes the capture open as `fd` is still running. */
 bool inputs_is_live(int fd);

@@ -172,12 +172,15 @@ int outcome_run(struct outcome *outcome, const struct run_request *request, bool
 
 void outcome_merge(const struct outcome *outcome, struct merge *merge)
 {
+    string_list files = {0};
     for (size_t i = 0; i < outcome->reports.count; i++) {
         if (!report_file_is_stream(outcome->reports.items[i]))
-            inputs_merge(merge, outcome->reports.items[i]);
+            list_append(&files, memory_copy_text(outcome->reports.items[i]));
     }
-    for (size_t i = 0; i < outcome->kept.count; i++)
-        inputs_merge(merge, outcome->kept.items[i]);
+    inputs_merge(merge, files.items, files.count);
+    inputs_merge(merge, outcome->kept.items, outcome->kept.count);
+    merge_finish(merge);
+    list_free(&files);
 }
 
 void outcome_explain_absence(const struct outcome *outcome, const struct program *program)
@@ -211,7 +214,6 @@ static void show_results(const struct outcome *outcome)
     terminal.max_rows = OUTCOME_TABLE_ROWS;
     merge_init(&merge);
     outcome_merge(outcome, &merge);
-    profile_name_overloads(&merge.sum);
     if (json_array_size(profile_part(&merge.sum, "processes")) > 0) {
         fputc('\n', stderr);
         format_table(&merge.sum, &terminal);

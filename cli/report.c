@@ -30,7 +30,6 @@ static bool write_output(struct report_options *options, struct profile *profile
 {
     if (!report_options_resolve_order(options, profile))
         return false;
-    profile_name_overloads(profile);
     int error = selection_apply(&options->selection, profile) ?: memory_failures() ? -ENOMEM : 0;
     if (error == -ENODATA) {
         command_say("cannot sort by %s, which the report does not hold for each group", options->selection.order);
@@ -44,13 +43,12 @@ static bool write_output(struct report_options *options, struct profile *profile
     return true;
 }
 
-static int report_on(struct report_options *options, char **paths)
+static int report_on(struct report_options *options, char **paths, size_t count)
 {
     struct merge merge;
-    unsigned failed = 0;
     merge_init(&merge);
-    for (; *paths; paths++)
-        failed += inputs_merge(&merge, *paths);
+    unsigned failed = inputs_merge(&merge, paths, count);
+    merge_finish(&merge);
     bool is_written = json_array_size(profile_part(&merge.sum, "processes")) > 0 && write_output(options, &merge.sum);
     merge_free(&merge);
     return !is_written ? STATUS_REFUSED : failed ? STATUS_PARTIAL : 0;
@@ -61,7 +59,7 @@ int report_main(int argc, char **argv)
     struct report_options options;
     int status = report_options_parse(&options, argc, argv);
     if (status == REPORT_OPTIONS_VALID)
-        status = report_on(&options, argv + optind);
+        status = report_on(&options, argv + optind, (size_t)(argc - optind));
     report_options_free(&options);
     return status;
 }

@@ -45,6 +45,21 @@ static struct clock_pair read_both_clocks(void)
     return best;
 }
 
+/* Timelines of several processes are lined up by this, so it takes the tightest try too. */
+static uint64_t boot_unix_ns(void)
+{
+    uint64_t best = 0, best_gap = UINT64_MAX;
+    for (int i = 0; i < CLOCK_PAIR_TRIES; i++) {
+        uint64_t before = sys_clock_ns(CLOCK_MONOTONIC), unix_ns = sys_clock_ns(CLOCK_REALTIME);
+        uint64_t gap = sys_clock_ns(CLOCK_MONOTONIC) - before;
+        if (gap < best_gap) {
+            best_gap = gap;
+            best = unix_ns - (before + gap / 2);
+        }
+    }
+    return best;
+}
+
 void capture_init(void)
 {
     baseline = read_both_clocks();
@@ -126,7 +141,7 @@ bool capture_open(void)
     header->pid = process.pid;
     header->rank = process.rank;
     header->start_ns = process.start_ns;
-    header->start_unix_ns = sys_clock_ns(CLOCK_REALTIME) - (sys_clock_ns(CLOCK_MONOTONIC) - process.start_ns);
+    header->start_unix_ns = boot_unix_ns() + process.start_ns;
     capture.used = sizeof *header;
     capture_header = header;
     capture_note_time();

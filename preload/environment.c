@@ -1,6 +1,7 @@
 #include "preload/environment.h"
 
 #include "preload/facts.h"
+#include "preload/launcher.h"
 #include "preload/messages.h"
 #include "preload/process.h"
 #include "report/journal.h"
@@ -15,6 +16,7 @@
 #include <time.h>
 
 #define DEFAULT_OUTPUT "libprof.%p.json"
+#define JOB_MARK ",job="
 
 enum { MAX_COMMAND_BYTES = 16384, AUXILIARY_TYPES = 64 };
 
@@ -78,7 +80,7 @@ const char *environment_claim(const char *variable)
     return NULL;
 }
 
-static void join_run(void)
+static void join_run(const char *job)
 {
     char own[sizeof process.host + 40];
     int own_length = snprintf(own, sizeof own, RUN_ID_FORMAT, process.host, process.pid,
@@ -89,6 +91,13 @@ static void join_run(void)
     /* Host and pid alone, so that a launcher script which ends in exec hands its place on. */
     const char *time_part = memrchr(own, '-', (size_t)own_length);
     process.first = strncmp(run, own, (size_t)(time_part - own) + 1) == 0;
+    /* Each rank that a launcher starts is a first process, but together they are one run. */
+    char joined[sizeof run_id];
+    if (process.first && *job && !strstr(run, JOB_MARK)) {
+        snprintf(joined, sizeof joined, "%s" JOB_MARK "%s%s", run, job, strchr(run, RUN_REPETITION_MARK) ?: "");
+        set_variable(RUN_ID_VARIABLE, run = joined);
+    }
+    run = strstr(run, JOB_MARK) ? strstr(run, JOB_MARK) + strlen(JOB_MARK) : run;
     snprintf(run_id, sizeof run_id, "%s", run);
     facts_set(FACT_PROCESS, "run", run, "", 0);
     facts_set(FACT_PROCESS, "host", process.host, "", 0);
@@ -107,17 +116,13 @@ const char *environment_run_id(void)
     return run_id;
 }
 
-static int find_rank(void)
+static void note_placement(const struct placement *placement)
 {
-    /* Innermost launcher first: torchrun and mpirun both run under Slurm. */
-    static const char *const variables[] = {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"};
-    for (size_t i = 0; i < COUNT_OF(variables); i++) {
-        const char *value = settings_lookup(environ, variables[i]);
-        size_t digits = value ? strspn(value, "0123456789") : 0;
-        if (digits > 0 && digits < 10 && !value[digits])
-            return (int)strtol(value, NULL, 10);
-    }
-    return -1;
+    process.rank = placement->rank;
+    if (placement->launcher)
+        facts_set(FACT_PROCESS, "launcher", placement->launcher, "", 0);
+    if (placement->size > 0)
+        facts_set(FACT_PROCESS, "job_size", "", "", (uint64_t)placement->size);
 }
 
 __attribute__((format(printf, 2, 3))) static void append(char path[PATH_MAX], const char *format, ...)
@@ -195,16 +200,20 @@ static void complain(const char *problem)
 
 void environment_read(void)
 {
-    join_run();
+    struct placement placement = launcher_find_placement(environ);
+    join_run(placement.job);
     messages_init(settings_lookup(environ, RUN_JOURNAL_VARIABLE));
     if (process.first)
         messages_journal(JOURNAL_STARTED, "%s", "");
-    process.rank = find_rank();
+    note_placement(&placement);
     settings_parse(&settings, environ, run_folder, complain);
     for (size_t id = 0; id < SETTING_COUNT; id++) {
         if (settings.raw[id])
             facts_set(FACT_SETTING, settings_table[id].variable, settings.raw[id], "", 0);
     }
+    /* Only where it is needed, since a sandbox may kill a program for asking. */
+    if (placement.launcher && settings.raw[SETTING_TIMELINE])
+        launcher_note_clock_error();
     resolve_output();
     note_command();
 }

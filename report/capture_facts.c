@@ -119,6 +119,8 @@ static void add_valid_fact(struct profile *profile, json_t *process, const struc
     case FACT_PROCESS:
         if (strcmp(fact->key, "peaks") == 0)
             add_peaks(process, fact->detail);
+        else if (strcmp(fact->key, "job_size") == 0 || strcmp(fact->key, "clock_error_ns") == 0)
+            values_set_number(process, fact->key, fact->number);
         else if (!json_object_get(process, fact->key) || json_is_string(json_object_get(process, fact->key)))
             set_unless_empty(process, fact->key, fact->detail);
         break;

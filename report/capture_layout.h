@@ -99,7 +99,7 @@ struct capture_record {
 
 /* What a fact's key, detail, extra and number hold is given beside each kind. */
 enum capture_fact_kind {
-    FACT_PROCESS,   /* "id", "run", "host", "clock" or "report"; its value */
+    FACT_PROCESS,   /* a key of the process, such as "id"; its text; -; or its number */
     FACT_ARGUMENT,  /* position; text */
     FACT_SETTING,   /* variable; value */
     FACT_METRIC,    /* name; unit; "sum", "max" or "mean"; index, plus CAPTURE_METRIC_OF_GPU */

@@ -39,11 +39,13 @@ void reader_add_timeline(struct reader *reader)
                 add_event(reader, entry, &stored, record->tid);
         }
     }
-    if (reader->events.count || reader->header.dropped_events)
-        json_object_set_new(reader->process, "timeline",
-                            json_pack("{so so}", "dropped", values_integer(reader->header.dropped_events),
-                                      "complete_from_ns",
-                                      values_integer(since_start_ns(reader, reader->header.dropped_until_ticks))));
+    if (!reader->events.count && !reader->header.dropped_events)
+        return;
+    values_set_number(reader->process, "start_monotonic_ns", reader->header.start_ns);
+    json_object_set_new(reader->process, "timeline",
+                        json_pack("{so so}", "dropped", values_integer(reader->header.dropped_events),
+                                  "complete_from_ns",
+                                  values_integer(since_start_ns(reader, reader->header.dropped_until_ticks))));
 }
 
 void reader_add_open_event(struct reader *reader, const struct node_entry *entry, uint64_t start_ticks)

@@ -5,6 +5,8 @@
 /* "HOST-PID-TIME" of the run's first process. Only that process prints. */
 #define RUN_ID_VARIABLE "LIBPROF_RUN_ID"
 #define RUN_ID_FORMAT "%s-%d-%llx"
+/* After the id of a repeated run, with its number. */
+#define RUN_REPETITION_MARK '#'
 /* The first process's working folder. Relative paths start there, so that a run's reports stay together. */
 #define RUN_FOLDER_VARIABLE "LIBPROF_RUN_FOLDER"
 /* A file that each process appends to: one of the letters below, a text, and a zero byte. */

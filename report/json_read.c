@@ -64,6 +64,19 @@ static json_t *parse_value(struct parser *parser)
     return value;
 }
 
+static const char *read_shares(struct profile_row *row, const json_t *list)
+{
+    size_t index;
+    json_t *object;
+    json_array_foreach(list, index, object) {
+        struct profile_share *share = ARRAY_APPEND(&row->shares);
+        if (!share || !json_object_get(object, "process") || measures_read_fields(share, object, profile_share_fields))
+            return "by_process";
+        share->process = values_number(object, "process");
+    }
+    return NULL;
+}
+
 static bool read_row(struct parser *parser, json_t *object)
 {
     const char *base_name = values_string(object, "base_name");
@@ -79,7 +92,7 @@ static bool read_row(struct parser *parser, json_t *object)
         return fail(parser, "entry %zu of \"functions\" repeats an earlier one", index);
     json_t *category = json_object_get(object, "category"), *group;
     row->category = json_is_string(category) ? json_incref(category) : NULL;
-    const char *damaged = measures_read(row, object);
+    const char *damaged = measures_read(row, object) ?: read_shares(row, json_object_get(object, "by_process"));
     json_array_foreach(json_object_get(object, "by_args"), index, group)
         damaged = damaged ?: measures_add_group(parser->profile, row, group);
     for (size_t facet = 0; facet < FACET_COUNT && !damaged; facet++) {
@@ -230,6 +243,13 @@ static bool check_references(struct parser *parser)
     for (size_t i = 0; i < json_array_size(processes); i++) {
         if (!*values_string(json_array_get(processes, i), "id"))
             return fail(parser, "entry %zu of \"processes\" has no id", i);
+    }
+    for (size_t i = 0; i < profile->rows.count; i++) {
+        const struct profile_row *row = &profile->rows.items[i];
+        for (size_t j = 0; j < row->shares.count; j++) {
+            if (row->shares.items[j].process >= json_array_size(processes))
+                return fail(parser, "entry %zu of \"functions\" names a process that is not there", i);
+        }
     }
     for (size_t i = 0; i < profile->nodes.count; i++) {
         const struct profile_node *node = &profile->nodes.items[i];

@@ -50,6 +50,17 @@ static void write_value(struct writer *writer, const char *prefix, json_t *value
     json_decref(value);
 }
 
+static json_t *shares_to_json(const struct profile_row *row)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < row->shares.count; i++) {
+        json_t *share = json_pack("{so}", "process", values_integer(row->shares.items[i].process));
+        measures_write_fields(share, &row->shares.items[i], profile_share_fields);
+        json_array_append_new(list, share);
+    }
+    return list;
+}
+
 static json_t *row_to_json(const struct profile *profile, const struct roofs *roofs, const struct profile_row *row)
 {
     json_t *object = json_pack("{ss ss ss ss}", "name", profile_row_name(row), "kind",
@@ -70,6 +81,10 @@ static json_t *row_to_json(const struct profile *profile, const struct roofs *ro
         json_array_append(groups, group);
     json_object_set_new(object, "by_args", groups);
     measures_write_conclusions(object, profile, roofs, row);
+    if (row->ranks)
+        json_object_set(object, "ranks", row->ranks);
+    if (row->shares.count)
+        json_object_set_new(object, "by_process", shares_to_json(row));
     return object;
 }
 
@@ -120,6 +135,10 @@ int report_write_json(const struct profile *profile, int fd)
     write_value(&writer, "{\"format\": \"libprof\", \"version\": ", json_integer(PROFILE_VERSION));
     write_value(&writer, ",\n\"processes\": ", json_incref(profile_part(profile, "processes")));
     write_value(&writer, ",\n\"metrics\": ", json_incref(profile_part(profile, "metrics")));
+    if (profile_part(profile, "ranks"))
+        write_value(&writer, ",\n\"ranks\": ", json_incref(profile_part(profile, "ranks")));
+    if (profile_part(profile, "clock"))
+        write_value(&writer, ",\n\"clock\": ", json_incref(profile_part(profile, "clock")));
     write_text(&writer, ",\n\"functions\": [");
     for (size_t i = 0; i < profile->rows.count && !writer.error; i++)
         write_value(&writer, i ? ",\n" : "\n", row_to_json(profile, &roofs, &profile->rows.items[i]));

@@ -2,6 +2,7 @@
 
 #include "report/json_values.h"
 #include "report/measures.h"
+#include "report/ranks/ranks.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +11,12 @@ void merge_init(struct merge *merge)
 {
     profile_init(&merge->sum);
     merge->seen = json_object();
+}
+
+void merge_finish(struct merge *merge)
+{
+    profile_name_overloads(&merge->sum);
+    ranks_conclude(&merge->sum);
 }
 
 void merge_free(struct merge *merge)
@@ -77,16 +84,30 @@ static void merge_named(struct profile *sum, const struct profile *addend, const
     }
 }
 
+static void merge_shares(struct profile_row *sum, const struct profile_row *row, bool is_of_one_process,
+                         size_t first_process)
+{
+    struct profile_share whole = {0, row->calls, row->total_ns, row->self_ns, row->gpu_ns, row->bytes, row->flops};
+    for (size_t i = 0; i < (is_of_one_process ? 1 : row->shares.count); i++) {
+        struct profile_share *share = ARRAY_APPEND(&sum->shares);
+        if (!share)
+            break;
+        *share = is_of_one_process ? whole : row->shares.items[i];
+        share->process += first_process;
+    }
+}
+
 static void merge_measurements(struct profile *sum, const struct profile *addend, size_t first_process)
 {
     size_t *row_in_sum = memory_alloc((addend->rows.count + 1) * sizeof *row_in_sum);
-    bool complete = row_in_sum != NULL;
+    bool complete = row_in_sum != NULL, is_of_one_process = json_array_size(profile_part(addend, "processes")) == 1;
     for (size_t i = 0; complete && i < addend->rows.count; i++) {
         struct profile_row *row = profile_row(sum, &addend->rows.items[i].key);
         complete = row != NULL;
         if (complete) {
             row_in_sum[i] = (size_t)(row - sum->rows.items);
             measures_add(sum, row, &addend->rows.items[i]);
+            merge_shares(row, &addend->rows.items[i], is_of_one_process, first_process);
         }
     }
     size_t first_node = sum->nodes.count;

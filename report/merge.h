@@ -16,8 +16,10 @@ enum merge_result {
 };
 
 void merge_init(struct merge *merge);
-/* A failed allocation shows in memory_failures(). Call profile_name_overloads() on the sum after the last. */
+/* A failed allocation shows in memory_failures(). */
 enum merge_result merge_add(struct merge *merge, const struct profile *addend);
+/* Call it once, after the last addend: names overloads, and compares ranks. */
+void merge_finish(struct merge *merge);
 void merge_free(struct merge *merge);
 
 #endif

@@ -31,6 +31,16 @@ const struct profile_field profile_node_fields[] = {
     {NULL, 0, false},
 };
 
+const struct profile_field profile_share_fields[] = {
+    [SHARE_CALLS] = {"calls", offsetof(struct profile_share, calls), true},
+    [SHARE_TOTAL] = {"total_ns", offsetof(struct profile_share, total_ns), true},
+    [SHARE_SELF] = {"self_ns", offsetof(struct profile_share, self_ns), true},
+    {"gpu_ns", offsetof(struct profile_share, gpu_ns), false},
+    {"bytes", offsetof(struct profile_share, bytes), false},
+    {"flops", offsetof(struct profile_share, flops), false},
+    {NULL, 0, false},
+};
+
 void profile_set_up(void)
 {
     json_set_alloc_funcs(memory_alloc, memory_free);
@@ -51,6 +61,8 @@ void profile_row_free(struct profile_row *row)
 {
     memory_free((char *)row->key.name);
     memory_free(row->histogram.buckets.items);
+    memory_free(row->shares.items);
+    json_decref(row->ranks);
     json_decref(row->counters);
     json_decref(row->category);
     json_decref(row->samples);

@@ -21,6 +21,15 @@ struct row_key {
     enum capture_kind kind;
 };
 
+/* What one process of a merge added to a row. */
+struct profile_share {
+    size_t process;
+    uint64_t calls, total_ns, self_ns, gpu_ns, bytes, flops;
+};
+
+/* Places in profile_share_fields. */
+enum { SHARE_CALLS, SHARE_TOTAL, SHARE_SELF };
+
 struct profile_row {
     struct row_key key;
     uint64_t calls, completed, untimed, resumed, approximate;
@@ -28,7 +37,9 @@ struct profile_row {
     uint64_t bytes, flops; /* of completed calls, as are the next three */
     uint64_t min_ns, max_ns;
     struct histogram histogram;
+    ARRAY_OF(struct profile_share) shares;
     /* Each of these may be NULL. */
+    json_t *ranks;    /* the range of each field of the shares, as ranks_conclude() left it */
     json_t *category; /* a string */
     json_t *counters; /* metric name to value, which is a real number if the metric is a mean */
     json_t *samples;  /* the name of each mean to how many values it is of */
@@ -73,7 +84,7 @@ struct profile_field {
 };
 
 /* Each list ends with a NULL key. */
-extern const struct profile_field profile_row_fields[], profile_node_fields[];
+extern const struct profile_field profile_row_fields[], profile_node_fields[], profile_share_fields[];
 extern const char *const profile_kind_names[KIND_COUNT];
 /* The key under which a row stores a facet; NULL for those that it does not. */
 extern const char *const profile_facet_names[FACET_COUNT];

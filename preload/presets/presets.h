@@ -10,6 +10,7 @@
     X(torch, "PyTorch") \
     X(tvm, "TVM module that was exported as a library") \
     X(mpi, "Open MPI or MPICH") \
+    X(gloo, "Gloo") \
     X(io, "glibc") \
     X(alloc, "malloc")
 

@@ -1,4 +1,5 @@
 #include "report/advice/rules.h"
+#include "report/ranks/communication.h"
 #include "report/views/terminal.h"
 
 #include <fnmatch.h>
@@ -11,8 +12,7 @@ static const char *const idling_names[] = {"sleep",  "usleep",    "nanosleep",  
                                            "accept", "accept4",   "wait",       "wait[34]",        "waitpid",
                                            "waitid", "sig*wait*", "sigsuspend", "pthread_join",    "pthread_cond_*wait",
                                            NULL};
-static const char *const waiting_names[] = {"*barrier*", "*_wait*", "pthread_*", "mpi_*",
-                                            "pmpi_*",    "nccl*",   "recv*",     NULL};
+static const char *const waiting_names[] = {"*barrier*", "*_wait*", "pthread_*", "recv*", NULL};
 
 /* A grouped row has its group's name after its own. */
 static bool is_named(const struct profile_row *row, const char *const *globs)
@@ -78,7 +78,8 @@ bool evidence_is_idling(const struct profile_row *row)
 
 bool evidence_waits_for_others(const struct profile_row *row)
 {
-    return evidence_is_gpu_wait(row) || evidence_is_idling(row) || is_named(row, waiting_names);
+    return evidence_is_gpu_wait(row) || evidence_is_idling(row) || is_named(row, waiting_names) ||
+           communication_includes(row);
 }
 
 struct gpu_time evidence_gpu_time(const struct evidence *evidence)

@@ -1,5 +1,6 @@
 /* Threads of a process, or ranks of a job, that spend unlike times in one function. */
 #include "report/advice/rules.h"
+#include "report/ranks/communication.h"
 #include "report/views/paths.h"
 #include "report/views/sections.h"
 
@@ -78,20 +79,23 @@ static bool *find_candidates(const struct evidence *evidence)
     return is_candidate;
 }
 
+/* Less the communication below, or else the ranks that wait would look like the busy ones. */
 static size_t collect_loads(const struct evidence *evidence, struct load *loads)
 {
     const struct profile *profile = evidence->profile;
     bool *is_candidate = find_candidates(evidence), *is_outermost = paths_find_outermost(profile);
+    uint64_t *waiting_ns = communication_find_below(profile);
     size_t count = 0;
-    for (size_t i = 0; is_candidate && is_outermost && i < profile->nodes.count; i++) {
+    for (size_t i = 0; is_candidate && is_outermost && waiting_ns && i < profile->nodes.count; i++) {
         const struct profile_node *node = &profile->nodes.items[i];
         if (is_candidate[node->row] && is_outermost[i])
-            loads[count++] = (struct load){node->row, node->process,
-                                           values_string(json_array_get(evidence->processes, node->process), "run"),
-                                           node->thread, node->total_ns};
+            loads[count++] = (struct load){
+                node->row, node->process, values_string(json_array_get(evidence->processes, node->process), "run"),
+                node->thread, node->total_ns > waiting_ns[i] ? node->total_ns - waiting_ns[i] : 0};
     }
     memory_free(is_candidate);
     memory_free(is_outermost);
+    memory_free(waiting_ns);
     return sort_and_join(loads, count, compare_threads);
 }
 

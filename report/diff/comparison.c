@@ -137,6 +137,14 @@ static void note_side(struct comparison *comparison, const struct runs *runs, co
         json_array_append_new(comparison->notes,
                               json_sprintf("Processes of the %s side that were killed or are still running: %zu", name,
                                            runs->killed_processes + runs->running_processes));
+    size_t partial = 0;
+    for (size_t i = 0; i < runs->list.count; i++)
+        partial += runs->list.items[i].ranked_processes < runs->list.items[i].job_size;
+    if (partial)
+        json_array_append_new(comparison->notes,
+                              json_sprintf("Runs of the %s side that have only some ranks of their job, because "
+                                           "reports are missing or the launcher names no job: %zu",
+                                           name, partial));
     if (runs->lost_detached_time)
         json_array_append_new(
             comparison->notes,

@@ -90,8 +90,11 @@ static void add_process(struct runs *runs, const json_t *process)
     const char *ending = values_string(process, "ending");
     if (run && values_number(process, "wall_ns") > run->wall_ns)
         run->wall_ns = values_number(process, "wall_ns");
-    if (run)
+    if (run) {
         run->has_ended |= strcmp(ending, "unknown") != 0;
+        run->ranked_processes += values_is_count(json_object_get(process, "rank"));
+        run->job_size = values_number(process, "job_size") ?: run->job_size;
+    }
     runs->killed_processes += strcmp(ending, "signal") == 0;
     runs->running_processes += strcmp(ending, "running") == 0;
     json_object_set_new(runs->seen, values_string(process, "id"), json_true());

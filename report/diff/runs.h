@@ -9,7 +9,8 @@ enum { RUNS_LIMIT = 200 };
 struct run {
     struct profile rows; /* summed over the run's processes; of each row, only calls, times, histogram and counters */
     uint64_t wall_ns;    /* of its longest process */
-    bool has_ended;      /* one of its processes, at least, is known to have ended by itself */
+    uint64_t job_size, ranked_processes;
+    bool has_ended; /* one of its processes, at least, is known to have ended by itself */
 };
 
 struct runs {

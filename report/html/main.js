@@ -1,12 +1,13 @@
 // Draws each part that the profile has something for, and connects the search and the theme.
 /* global element, fill, announce, readProfile, searchProfile, commandOf, visible, counted, drawSummary, drawFlames,
-   drawFunctions, drawTimeline, drawRoofline, drawRun */
+   drawFunctions, drawRanks, drawTimeline, drawRoofline, drawRun */
 "use strict";
 
 const PARTS = {
   summary: drawSummary,
   flame: drawFlames,
   functions: drawFunctions,
+  ranks: drawRanks,
   timeline: drawTimeline,
   roofline: drawRoofline,
   run: drawRun,

@@ -124,7 +124,9 @@ function noteCard(kind, title, notes) {
 function drawSummary(profile, parent) {
   const sections = profile.sections.filter((section) => section.hasShares && section.timeNs);
   const commands = [...new Set(profile.processes.map(commandOf))];
+  const { straggler, verdict } = profile.ranks || {};
   const notes = [
+    noteCard("advice", "Ranks", straggler ? [verdict] : []),
     noteCard("warnings", "Warnings", warningsOf(profile)),
     noteCard(
       "advice",

@@ -244,6 +244,7 @@ function drawTimeline(profile, parent) {
       timeline.axis,
       board.node,
       board.readout,
+      profile.clock && element("p.hint", {}, profile.clock.statement),
     ),
   );
   board.paint();

@@ -28,6 +28,35 @@ static bool is_known(const struct profile *profile, const struct profile_field *
     return !json_object_get(json_object_get(profile->summary, SECTIONS_UNKNOWN_KEY), field->key);
 }
 
+static const char *const rank_statistics[] = {"min", "mean", "max", "min_rank", "max_rank"};
+
+static void write_rank_headings(FILE *stream)
+{
+    fputs(",ranks", stream);
+    for (const struct profile_field *field = profile_share_fields; field->key; field++) {
+        for (size_t i = 0; i < COUNT_OF(rank_statistics); i++)
+            fprintf(stream, ",%s_%s", field->key, rank_statistics[i]);
+    }
+}
+
+static void write_number(FILE *stream, const json_t *value)
+{
+    fputc(',', stream);
+    if (json_is_integer(value))
+        fprintf(stream, "%lld", json_integer_value(value));
+    else if (json_is_real(value))
+        fprintf(stream, "%.15g", json_real_value(value));
+}
+
+static void write_ranks(FILE *stream, const json_t *ranks)
+{
+    write_number(stream, json_object_get(ranks, "count"));
+    for (const struct profile_field *field = profile_share_fields; field->key; field++) {
+        for (size_t i = 0; i < COUNT_OF(rank_statistics); i++)
+            write_number(stream, json_object_get(json_object_get(ranks, field->key), rank_statistics[i]));
+    }
+}
+
 static void write_heading(FILE *stream, const struct profile *profile)
 {
     fputs("name,kind,object,device,category,share_percent", stream);
@@ -42,6 +71,8 @@ static void write_heading(FILE *stream, const struct profile *profile)
     json_t *description;
     json_object_foreach(profile_part(profile, "metrics"), metric, description)
         write_text(stream, ",", metric);
+    if (profile_part(profile, "ranks"))
+        write_rank_headings(stream);
     fputs("\r\n", stream);
 }
 
@@ -61,14 +92,8 @@ static void write_counters(FILE *stream, const struct profile *profile, const js
 {
     const char *metric;
     json_t *description;
-    json_object_foreach(profile_part(profile, "metrics"), metric, description) {
-        const json_t *value = json_object_get(counters, metric);
-        fputc(',', stream);
-        if (json_is_integer(value))
-            fprintf(stream, "%lld", json_integer_value(value));
-        else if (json_is_real(value))
-            fprintf(stream, "%.15g", json_real_value(value));
-    }
+    json_object_foreach(profile_part(profile, "metrics"), metric, description)
+        write_number(stream, json_object_get(counters, metric));
 }
 
 static void write_row(FILE *stream, const struct profile *profile, const struct section *section,
@@ -94,6 +119,8 @@ static void write_row(FILE *stream, const struct profile *profile, const struct 
         fputs(",,,,", stream);
     write_facets(stream, row->facets);
     write_counters(stream, profile, row->counters);
+    if (profile_part(profile, "ranks"))
+        write_ranks(stream, row->ranks);
     fputs("\r\n", stream);
 }
 
@@ -110,4 +137,10 @@ int format_csv(const struct profile *profile, const struct terminal *terminal)
     }
     sections_free(&sections);
     return error;
+}
+
+char *format_csv_omission(const struct profile *profile)
+{
+    const json_t *ranks = profile_part(profile, "ranks");
+    return ranks ? memory_format("%s. %s", values_string(ranks, "scope"), values_string(ranks, "verdict")) : NULL;
 }

@@ -13,7 +13,7 @@ const struct format formats[] = {
      FORMAT_SHOWS_PATHS | FORMAT_SHOWS_THREADS | FORMAT_SHOWS_WARNINGS, NULL},
     {"json", "the report itself", format_json,
      FORMAT_SHOWS_ROWS | FORMAT_SHOWS_PATHS | FORMAT_SHOWS_THREADS | FORMAT_SHOWS_WARNINGS, NULL},
-    {"csv", "the rows, for a spreadsheet", format_csv, FORMAT_SHOWS_ROWS, NULL},
+    {"csv", "the rows, for a spreadsheet", format_csv, FORMAT_SHOWS_ROWS, format_csv_omission},
     {"tvm", "the rows, as a report of Apache TVM's profiler", format_tvm, FORMAT_SHOWS_ROWS, format_tvm_omission},
     {"folded", "stacks with host time, for a flame graph", format_folded, FORMAT_SHOWS_PATHS, format_folded_omission},
     {"folded-gpu", "stacks with the GPU time that they caused", format_folded_gpu, FORMAT_SHOWS_PATHS,

@@ -36,6 +36,7 @@ int format_pprof(const struct profile *profile, const struct terminal *terminal)
 int format_perfetto(const struct profile *profile, const struct terminal *terminal);
 int format_html(const struct profile *profile, const struct terminal *terminal);
 
+char *format_csv_omission(const struct profile *profile);
 char *format_tvm_omission(const struct profile *profile);
 char *format_folded_omission(const struct profile *profile);
 char *format_folded_gpu_omission(const struct profile *profile);

@@ -85,6 +85,11 @@ static json_t *group_name(const json_t *process, const struct slice *slice)
                         basename(path), rank, values_number(process, "pid"), *host ? " on " : "", host);
 }
 
+static const char *clock_statement(const struct trace *trace)
+{
+    return values_string(profile_part(trace->profile, "clock"), "statement");
+}
+
 static void mark_what_was_dropped(struct trace *trace, const json_t *process, const struct slice *on)
 {
     const json_t *ring = json_object_get(process, "timeline");
@@ -255,7 +260,12 @@ static void write_footer(const struct trace *trace)
         fputs(i ? ",\n" : "", trace->stream);
         write_text(trace, json_incref(json_array_get(warnings, i)));
     }
-    fputs("]}}\n", trace->stream);
+    fputc(']', trace->stream);
+    if (*clock_statement(trace)) {
+        fputs(", \"clock\": ", trace->stream);
+        write_text(trace, json_string(clock_statement(trace)));
+    }
+    fputs("}}\n", trace->stream);
     json_decref(warnings);
 }
 
@@ -284,6 +294,8 @@ int format_perfetto(const struct profile *profile, const struct terminal *termin
     }
     write_arrows(&trace, slices, profile->events.count);
     write_footer(&trace);
+    if (*clock_statement(&trace))
+        fprintf(stderr, "libprof: %s\n", clock_statement(&trace));
     json_decref(trace.taken_pids);
     json_decref(trace.thread_names);
     memory_free(slices);

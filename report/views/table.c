@@ -7,6 +7,7 @@
 #include "report/views/counter_columns.h"
 #include "report/views/formats.h"
 #include "report/views/notes.h"
+#include "report/views/rank_lines.h"
 #include "report/views/roofline_lines.h"
 #include "report/views/row_details.h"
 #include "report/views/sections.h"
@@ -240,6 +241,7 @@ int format_table(const struct profile *profile, const struct terminal *terminal)
     for (size_t i = 0; i < sections.list.count; i++)
         print_section(&table, &sections.list.items[i]);
     print_unused_devices(&table, &sections);
+    rank_lines_print(terminal, profile, &sections);
     if (table.marked_incomplete)
         fputs("+ Some calls did not return or were not timed; P50 and P99 leave those out.\n", terminal->stream);
     if (table.marked_approximate)

@@ -4,6 +4,7 @@
 #include "report/text.h"
 
 #include <stdarg.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -115,5 +116,24 @@ void terminal_end_with_name(const struct terminal *terminal, size_t used, const 
             terminal_print(terminal, STYLE_DIM, "  %s", note);
     }
     fputc('\n', terminal->stream);
+    memory_free(safe);
+}
+
+void terminal_print_wrapped(const struct terminal *terminal, enum style style, size_t indent, const char *margin,
+                            const char *text)
+{
+    size_t room = terminal->columns > indent ? terminal->columns - indent : SIZE_MAX;
+    char *safe = terminal_escaped(text, "");
+    for (const char *line = safe; line && *line; margin = "") {
+        size_t length = strlen(line);
+        if (length > room) {
+            const char *space = memrchr(line, ' ', room + 1);
+            length = space ? (size_t)(space - line) : strcspn(line, " ");
+        }
+        fprintf(terminal->stream, "%-*s", (int)indent, margin);
+        terminal_print(terminal, style, "%.*s", (int)length, line);
+        fputc('\n', terminal->stream);
+        line += length + strspn(line + length, " ");
+    }
     memory_free(safe);
 }

@@ -24,6 +24,10 @@ char *terminal_escaped(const char *text, const char *signs);
 void terminal_print(const struct terminal *terminal, enum style style, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
+/* Prints whole lines that fit the width, each after `indent` columns, of which the first line's hold `margin`. */
+void terminal_print_wrapped(const struct terminal *terminal, enum style style, size_t indent, const char *margin,
+                            const char *text);
+
 /* Ends a line that has `used` columns so far with a name, shortened to fit, and then `note` if there is room. */
 void terminal_end_with_name(const struct terminal *terminal, size_t used, const char *name, const char *note);
 

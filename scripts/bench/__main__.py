@@ -10,7 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from bench import arguments, budget, calls, counters, cuda, diff, memory, page, real_programs, report, startup
+from bench import arguments, budget, calls, counters, cuda, diff, memory, merge, page, real_programs, report, startup
 from bench.figures import TABLE_HEAD
 from bench.harness import ROOT, Bench, BenchError, describe_machine
 
@@ -26,6 +26,8 @@ PARTS = {
     "programs": real_programs.measure,
     "cuda": cuda.measure,
     "report": report.measure,
+    "merge": merge.measure,
+    "merge-large": merge.measure_large,
     "page": page.measure,
     "diff": diff.measure,
 }

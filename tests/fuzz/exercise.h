@@ -12,7 +12,7 @@ static inline void exercise(struct profile *profile, int read_error)
     struct merge merge;
     merge_init(&merge);
     if (!read_error && merge_add(&merge, profile) == MERGE_ADDED) {
-        profile_name_overloads(&merge.sum);
+        merge_finish(&merge);
         for (const struct format *format = formats; format->name; format++)
             format->write(&merge.sum, &(struct terminal){.stream = nowhere, .columns = 70});
     }
