@@ -202,12 +202,13 @@ def test_tarball_works_for_an_ordinary_user_as_documented(tarball, public_folder
     assert steps_recorded(public_folder) == 2 and "sqlite3_step" in done.out
     (licenses,) = public_folder.glob("libprof-*/share/doc/libprof/licenses")
     assert all(word in (licenses / "built-in").read_text() for word in ("zydis", "jansson", "libiberty", "nanopb"))
-    assert len([path for path in licenses.glob("*/*") if re.match("LICENSE|COPYING", path.name)]) >= 7
+    licensed = {path.parent.name for path in licenses.glob("*/*") if re.match("LICENSE|COPYING", path.name)}
+    assert licensed == {"papi", "libpfm", "libunwind", "elfutils", "libzlib", "zstd", "liblzma", "bzip2"}
 
 
 @pytest.mark.large
 @needs_mounts
-def test_tarball_runs_on_glibc_228_with_its_own_papi(tarball, tmp_path):
+def test_tarball_runs_on_glibc_228_with_its_own_papi(tarball, tmp_path, profile):
     shutil.copytree(SYSROOT / "lib64", tmp_path / "lib64", symlinks=True)
     shutil.copytree(ROOT / ".deps/sqlite", tmp_path / "sqlite", symlinks=True)
     succeed(["tar", "xf", tarball, "--strip-components=1"], cwd=tmp_path)
@@ -220,4 +221,6 @@ def test_tarball_runs_on_glibc_228_with_its_own_papi(tarball, tmp_path):
     """
     done = succeed(["unshare", "--mount", "bash", "-ec", script], cwd=tmp_path, env={"LD_DEBUG": "libs"})
     assert "version 2.28." in done.out and "calling init: /lib/libprof/libpapi.so" in done.err
-    assert read_report(tmp_path / "run.json").calls == {"sqlite3_step": 2}
+    report = read_report(tmp_path / "run.json")
+    assert report.calls == profile([tmp_path / "sqlite/bin/sqlite3", *SQLITE[1:]], "sqlite3_step").report.calls
+    assert "perf::CGROUP-SWITCHES" in report.row("sqlite3_step")["counters"]
