@@ -19,6 +19,7 @@ enum { TICK_NS = 50000000 };
 
 static const int ending_signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 static int interruption;
+static unsigned run_count;
 
 /* As they were before the first run. */
 static sigset_t inherited;
@@ -104,17 +105,21 @@ int child_interruption(void)
     return interruption;
 }
 
+void child_count_run(void)
+{
+    run_count++;
+}
+
 pid_t child_start(const char *path, char **argv, unsigned flags)
 {
-    static unsigned started;
     int error = 0, failure_pipe[2];
-    started++;
+    child_count_run();
     if (pipe2(failure_pipe, O_CLOEXEC) != 0)
         return -errno;
     child_take_over_signals();
     pid_t child = fork();
     if (child == 0) {
-        name_run(started);
+        name_run(run_count);
         if (flags & CHILD_LEADS_GROUP)
             setpgid(0, 0);
         /* SIGKILL is the one signal that cannot be passed on. */

@@ -18,6 +18,9 @@ void child_reserve_streams(void);
  * this process has signals blocked, and after the last run no standard input or output. */
 pid_t child_start(const char *path, char **argv, unsigned flags);
 
+/* Runs are numbered. This counts one that a fork of this process has started. */
+void child_count_run(void);
+
 /* For a caller that passes signals on by itself: blocks them all, and tells child_interruption of one that it took. */
 void child_take_over_signals(void);
 void child_note_signal(int number);

@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 
 from harness import CLEAN_ENVIRONMENT, ROOT, run, start
 
+BUSYBOX = ROOT / ".deps/far-side/bin/busybox"
 NOBODY = 65534
 PASSPHRASE = "open sesame"
 
@@ -57,7 +58,7 @@ def write_files(folder, uid, gid, port):
         (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_text(text)
     (folder / "bin/ssh").chmod(0o755)
-    shutil.copy(ROOT / ".deps/sshd/usr/sbin/sshd", folder)
+    shutil.copy(ROOT / ".deps/far-side/usr/sbin/sshd", folder)
     for path in (folder, *folder.rglob("*")):
         os.chown(path, uid, gid)
 

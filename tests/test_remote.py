@@ -100,7 +100,7 @@ def test_arguments_streams_and_status_are_exact(through, user, far):
     tools = user.folder / "tools"
     tools.mkdir()
     if through == "busybox":
-        assert run(["/usr/bin/busybox", "--install", "-s", tools]).status == 0
+        assert run([far_side.BUSYBOX, "--install", "-s", tools]).status == 0
     elif through in ("bash", "dash"):
         (tools / "sh").symlink_to(shutil.which(through))
     via = {
@@ -214,7 +214,7 @@ def test_cache_is_only_ever_a_private_folder(flaw, user, far):
 
 
 def test_reports_of_children_and_of_a_killed_program_land(user):
-    script = "RANK=3 ./calls repeat 5; exec ./endings term"
+    script = "OMPI_COMM_WORLD_RANK=3 OMPI_COMM_WORLD_SIZE=4 ./calls repeat 5; exec ./endings term"
     done = user.run("sh", "-c", script, options=["-f", "t_pair,t_step", "-o", "reports/%r-%q{LC_ALL}%%.json"])
     report = read_report(user.reports)
     assert done.status == -signal.SIGTERM and report.calls == {"t_pair": 5, "t_step": 1000}
@@ -235,9 +235,11 @@ def test_far_side_cannot_name_a_local_path(user, program, profile):
 
 def test_series_uses_one_connection_and_rewinds_its_input(user):
     options = ["-f", "t_pair", "--warmup", "1", "--repeat", "3"]
-    done = user.run("sh", "-c", "cat; ./calls repeat 4", via=f"echo hello >&2; {SSH}", options=options, stdin="in\n")
+    via = f"echo hello >&2; {SSH} env SLURM_JOB_ID=7 SLURM_STEP_ID=0 SLURM_PROCID=0 SLURM_NTASKS=1"
+    done = user.run("sh", "-c", "cat; ./calls repeat 4", via=via, options=options, stdin="in\n")
     assert (done.status, done.out, done.err.count("hello")) == (0, "in\nok\n" * 4, 1)
     assert read_report(user.reports).calls == {"t_pair": 12} and "wrote 3 reports" in done.err
+    assert len({process["run"] for process in read_report(user.reports)["processes"]}) == 3
 
 
 def test_signal_reaches_a_program_whose_output_nobody_reads(user):
@@ -294,8 +296,10 @@ def test_connection_cut_twice_loses_and_repeats_nothing(user):
     def read_some_then_cut(child):
         out = child.stdout.read(1000)
         user.signal_ssh(signal.SIGKILL)
-        rest, err = child.communicate(timeout=60)
+        with child:
+            rest, err = child.stdout.read(), child.stderr.read()
         assert child.returncode == 255 and b"connection is lost" in err and not user.reports.exists()
+        assert (b"input ends there" in err) == (child.args[0] == COMMAND)
         return out + rest, advised(err)
 
     script = f"./calls repeat 2; seq 900000; cat; {WAIT_FOR_GO}; echo last words >&2; ./calls repeat 3; exit 5"

@@ -103,19 +103,21 @@ static bool check_system(struct conversation *talk)
     return system && strcmp(system, OWN_SYSTEM) == 0;
 }
 
-/* As in "glibc 2.28" or "ldd (GNU libc) 2.28". A far side that cannot tell is left to its loader. */
+/* As in "glibc 2.28" or "... release version 2.28.". A far side that cannot tell is left to its loader. */
 static bool check_libc(struct conversation *talk, const parcel_list *parcels)
 {
     const char *libc = expect(talk, "libc ");
     if (!libc)
         return false;
-    if (strstr(libc, "musl")) {
-        command_say("the far side has musl, and libprof needs glibc");
+    if (strstr(libc, "musl") || strcmp(libc, "none") == 0) {
+        command_say("the far side has %s, and libprof needs glibc",
+                    *libc == 'm' ? "musl" : "no glibc loader in /lib64");
         return false;
     }
     const char *version = strrchr(libc, ' ');
     if (version && strncmp(version, " 2.", 3) == 0)
         talk->transport->glibc_minor = (unsigned)strtoul(version + 3, NULL, 10);
+    bool is_own = true;
     const char *name = "this build of libprof";
     unsigned needed = dependencies_glibc_minor(remote_agent, (size_t)(remote_agent_end - remote_agent));
     for (size_t i = 0; i < parcels->count; i++) {
@@ -123,11 +125,13 @@ static bool check_libc(struct conversation *talk, const parcel_list *parcels)
         if (!file->is_optional && file->glibc_minor > needed) {
             needed = file->glibc_minor;
             name = file->name;
+            is_own = i == 0;
         }
     }
     if (needed > talk->transport->glibc_minor)
-        command_say("the far side has glibc 2.%u, and %s needs 2.%u. Use a build for the older glibc",
-                    talk->transport->glibc_minor, name, needed);
+        command_say("the far side has glibc 2.%u, and %s needs 2.%u. %s", talk->transport->glibc_minor, name, needed,
+                    is_own ? "The tarball that `make dist` builds runs on 2.28 and later"
+                           : "Build it for the older glibc");
     return needed <= talk->transport->glibc_minor;
 }
 

@@ -20,6 +20,15 @@ libprof_can_use() (
     exit $status
 )
 
+# glibc describes itself when it is run, for a container that has neither of the first two tools.
+libprof_name_libc() {
+    [ -x /lib64/ld-linux-x86-64.so.2 ] || { echo none && return; }
+    {
+        getconf GNU_LIBC_VERSION || ldd --version 2>&1 || /lib64/libc.so.6 || /lib/x86_64-linux-gnu/libc.so.6 ||
+            /lib/libc.so.6
+    } 2>/dev/null | grep -i -E 'libc.* 2\.|^musl' | head -n 1
+}
+
 # usage: libprof_greet AGENT SIZE
 libprof_greet() {
     if [ -t 0 ] || [ -t 1 ]; then
@@ -27,7 +36,7 @@ libprof_greet() {
         exit
     fi
     libprof_say system "$(uname -sm)"
-    libprof_say libc "$(getconf GNU_LIBC_VERSION 2>/dev/null || ldd --version 2>&1 | head -n 1)"
+    libprof_say libc "$(libprof_name_libc)"
     libprof_own=libprof-remote-$(id -u)
     libprof_cache=${XDG_CACHE_HOME:-${HOME:+$HOME/.cache}}
     for libprof_cache in "${libprof_cache:+$libprof_cache/libprof/remote}" "${TMPDIR:-/tmp}/$libprof_own" \

@@ -225,6 +225,7 @@ enum relay_end relay_follow(struct relay *relay)
         else
             move_data(&session);
     }
+    relay->has_cut_input = relay->carries_input || session.input_in_flight;
     close(session.signals);
     queue_free(&session.unwritten);
     landing_close(&session.landing);

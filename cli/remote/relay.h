@@ -12,9 +12,10 @@ struct relay {
     bool is_quiet, carries_input;
     uint64_t position; /* of the next byte of output to write */
 
-    /* Known once it has finished. */
+    /* Known at the end. */
     struct remote_ending ending;
     bool has_landed_all;
+    bool has_cut_input;
 };
 
 /* Follows the run that has just been requested on the link. From here on this process has signals blocked. */

@@ -73,6 +73,8 @@ static int follow(struct remote *remote, const struct remote_request *request, s
         return W_EXITCODE(STATUS_REFUSED, 0);
     if (end != RELAY_FINISHED) {
         explain_interruption(remote, end);
+        if (relay->has_cut_input && !isatty(STDIN_FILENO))
+            command_say("the program's input ends there, so it may not have got all of it");
         say_how_to_fetch(remote, request, relay->position,
                          "the far side keeps the run. For the rest of its output, its status and its reports");
         return W_EXITCODE(STATUS_DISCONNECTED, 0);

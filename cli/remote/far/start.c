@@ -100,6 +100,7 @@ bool start_and_follow(struct channel *link, struct far_run *run, const struct fa
             _exit(STATUS_REFUSED);
         keeper_run(run, program.path, argv, ends[1]);
     }
+    child_count_run();
     close(lock);
     close(ends[1]);
     memory_free(argv);
