@@ -1,6 +1,7 @@
 // usage: node trace_processor.js FOLDER
 // Runs the engine of Perfetto's web UI, which expects to be a browser's worker, with its protocol on standard input
 // and output.
+const crypto = require("node:crypto").webcrypto;
 const fs = require("node:fs");
 const path = require("node:path");
 const vm = require("node:vm");
