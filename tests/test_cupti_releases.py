@@ -163,7 +163,8 @@ def test_real_library_is_loaded_and_refuses_only_for_lack_of_a_gpu(release, publ
 def run_deviceless(folder, release, **settings):
     types = [f"-D{macro}={latest(release, f'CUpti_Activity{family}1')}" for macro, family in RECORDS.items()]
     source = TESTS / "cupti_releases/deviceless.c"
-    front = folder / "front.so"
+    front = folder / "wheel/front.so"
+    front.parent.mkdir(exist_ok=True)
     compile_with("gcc", front, source, "-shared", "-fPIC", *types, *flags(release), library_of(release))
     return run_over_real_driver(folder, release, front, cupti_library=front, **settings)
 
@@ -189,8 +190,11 @@ def test_buffers_of_the_release_are_read_through_its_iterator(release, public_fo
 @needs_real_driver
 @each_release
 def test_host_api_accepts_our_parameters_and_the_default_counters_take_one_pass(release, public_folder):
+    """As in a wheel, its helpers are beside it. Those on the loader's path are another release's."""
+    (public_folder / "wheel").mkdir()
     for helper in library_of(release).parent.glob("libnvperf_*"):
-        shutil.copy(helper, public_folder)
+        shutil.copy(helper, public_folder / "wheel")
+        compile_with("gcc", public_folder / helper.name, "-shared", "-x", "c", "/dev/null")
     counters = run_deviceless(public_folder, release, collectors="+gpu-counters").collector("gpu-counters")
     assert counters["details"] == {"chip": "GH100", "passes": "1"}, counters["reason"]
     assert "cuptiRangeProfilerEnable failed" in counters["reason"]

@@ -15,6 +15,13 @@ def measure(replay):
     return lambda recording, metrics=f"{READ},{ACTIVE}", **options: replay(recording, gpu_metrics=metrics, **options)
 
 
+@pytest.fixture
+def real_host_api(tmp_path):
+    """libprof sees only the stand-in, so it cannot find the real CUPTI's helper."""
+    (tmp_path / "libnvperf_host.so").symlink_to(REAL_CUPTI.with_name("libnvperf_host.so"))
+    return {"STANDIN_REAL": REAL_CUPTI, "LD_LIBRARY_PATH": tmp_path}
+
+
 def test_each_kernel_gets_its_own_counters_under_its_frame(measure):
     pair = "push a; launch cuLaunchKernel k 1000; pop; push b; launch cuLaunchKernelEx j 250; pop"
     done = measure(f"init; repeat 300; {pair}; end; launch cuLaunchKernel k 4010")
@@ -95,16 +102,16 @@ def test_it_needs_the_cuda_collector(measure):
 
 
 @needs_real_cupti
-def test_default_set_takes_one_pass_on_an_h100(replay):
-    report = replay(f"init; {ONE_KERNEL}", collectors="+gpu-counters", env={"STANDIN_REAL": REAL_CUPTI}).report
+def test_default_set_takes_one_pass_on_an_h100(replay, real_host_api):
+    report = replay(f"init; {ONE_KERNEL}", collectors="+gpu-counters", env=real_host_api).report
     assert report.collector("gpu-counters")["details"] == {"chip": "GH100", "passes": "1"}
     assert len(report.row("k")["counters"]) == 6 and report["warnings"] == []
 
 
 @needs_real_cupti
-def test_real_host_api_refuses_wrong_names_and_counts_passes(measure):
+def test_real_host_api_refuses_wrong_names_and_counts_passes(measure, real_host_api):
     names = f"no__such.sum, {READ.upper()} ,, dram__bytes_write, lts__t_sector_hit_rate.pct, {READ}"
-    report = measure(f"init; {ONE_KERNEL}", names, env={"STANDIN_REAL": REAL_CUPTI}).report
+    report = measure(f"init; {ONE_KERNEL}", names, env=real_host_api).report
     assert report.row("k")["counters"] == {READ: 2000, "lts__t_sector_hit_rate.pct": 10}
     details = report.collector("gpu-counters")["details"]
     assert "no such metric" in details["no__such.sum"] and "needs a suffix" in details["dram__bytes_write"]
