@@ -9,8 +9,9 @@ header_folder = $(firstword $(foreach root,$(CUDA_FOLDERS),\
 CUDA_INCLUDES = $(addprefix -isystem ,$(filter-out /usr/include,$(sort \
     $(foreach header,cupti_activity.h cuda.h crt/host_defines.h nvtx3/nvToolsExt.h,$(call header_folder,$(header))))))
 
-# Debian's packages, unpacked by `make gpu-bundle` for a machine that cannot install them.
-BUNDLE := $(wildcard .deps/bundle/usr)
+# Debian's packages, unpacked by `make gpu-bundle` for a machine that cannot install them. Not used where they are
+# installed, because what is linked with them points into this tree.
+BUNDLE := $(if $(wildcard /usr/include/Zydis),,$(wildcard .deps/bundle/usr))
 BUNDLE_FLAGS := $(if $(BUNDLE),-isystem $(BUNDLE)/include -isystem $(BUNDLE)/include/x86_64-linux-gnu \
     -L$(BUNDLE)/lib/x86_64-linux-gnu)
 
