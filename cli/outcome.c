@@ -213,6 +213,7 @@ static void show_results(const struct outcome *outcome)
     struct terminal terminal = terminal_for(stderr);
     terminal.max_rows = OUTCOME_TABLE_ROWS;
     merge_init(&merge);
+    merge.drops_path_counters = true;
     outcome_merge(outcome, &merge);
     if (json_array_size(profile_part(&merge.sum, "processes")) > 0) {
         fputc('\n', stderr);

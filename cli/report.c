@@ -46,7 +46,10 @@ static bool write_output(struct report_options *options, struct profile *profile
 static int report_on(struct report_options *options, char **paths, size_t count)
 {
     struct merge merge;
+    enum grouping grouping = options->selection.grouping;
     merge_init(&merge);
+    merge.drops_path_counters = !(options->format->traits & FORMAT_SHOWS_PATH_COUNTERS) &&
+                                grouping != GROUP_BY_THREAD && grouping != GROUP_BY_PROCESS;
     unsigned failed = inputs_merge(&merge, paths, count);
     merge_finish(&merge);
     bool is_written = json_array_size(profile_part(&merge.sum, "processes")) > 0 && write_output(options, &merge.sum);

@@ -11,6 +11,7 @@ void merge_init(struct merge *merge)
 {
     profile_init(&merge->sum);
     merge->seen = json_object();
+    merge->drops_path_counters = false;
 }
 
 void merge_finish(struct merge *merge)
@@ -97,8 +98,9 @@ static void merge_shares(struct profile_row *sum, const struct profile_row *row,
     }
 }
 
-static void merge_measurements(struct profile *sum, const struct profile *addend, size_t first_process)
+static void merge_measurements(struct merge *merge, const struct profile *addend, size_t first_process)
 {
+    struct profile *sum = &merge->sum;
     size_t *row_in_sum = memory_alloc((addend->rows.count + 1) * sizeof *row_in_sum);
     bool complete = row_in_sum != NULL, is_of_one_process = json_array_size(profile_part(addend, "processes")) == 1;
     for (size_t i = 0; complete && i < addend->rows.count; i++) {
@@ -119,7 +121,7 @@ static void merge_measurements(struct profile *sum, const struct profile *addend
         node->parent += node->parent ? first_node : 0;
         node->row = row_in_sum[node->row];
         node->process += first_process;
-        json_incref(node->counters);
+        node->counters = merge->drops_path_counters ? NULL : json_incref(node->counters);
         json_incref(node->location);
     }
     for (size_t i = 0; complete && i < addend->events.count; i++) {
@@ -168,7 +170,7 @@ enum merge_result merge_add(struct merge *merge, const struct profile *addend)
         was_seen(merge, "processes", json_object_get(process, "id"), true);
 
     measures_add_metrics(sum, addend);
-    merge_measurements(sum, addend, json_array_size(profile_part(sum, "processes")));
+    merge_measurements(merge, addend, json_array_size(profile_part(sum, "processes")));
     json_array_extend(profile_part(sum, "processes"), processes);
     merge_named(sum, addend, "patterns", "pattern", merge_pattern);
     merge_named(sum, addend, "collectors", "name", merge_collector);

@@ -6,7 +6,8 @@
 
 struct merge {
     struct profile sum;
-    json_t *seen; /* a set of the process ids, skipped functions and warnings in `sum` */
+    json_t *seen;             /* a set of the process ids, skipped functions and warnings in `sum` */
+    bool drops_path_counters; /* which would take most of the memory; set it before the first addend */
 };
 
 enum merge_result {

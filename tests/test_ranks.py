@@ -105,7 +105,7 @@ def test_page_shows_the_straggler_the_ranges_and_each_rank(job, tmp_path):
     with chromium() as browser, opened(browser, tmp_path / "page.html") as page:
         assert "Straggler: rank 2 on n1" in page.locator("#summary").text_content()
         (solve,) = [line for line in table(page, "Over ranks") if line["Name"] == "solve"]
-        shown = [solve[key] for key in ("Slowest", "Self min", "Self mean", "Self max", "Calls mean")]
+        shown = [solve[key] for key in ("Longest in", "Self min", "Self mean", "Self max", "Calls mean")]
         assert shown == ["rank 2", "100 ms", "325 ms", "900 ms", "2.5"]
         page.locator("#ranks .opener", has_text="solve").click()
         assert [line["Rank"] for line in table(page, "Ranks of solve")][:2] == ["2", "1"]

@@ -21,7 +21,7 @@ function rangeColumns() {
       show: (name) => element("span.name", { title: name }, name),
     },
     {
-      label: "Slowest",
+      label: "Longest in",
       hint: "The rank that spent the longest in it",
       value: (row) => time(row).max_rank,
       show: (rank) => `rank ${rank}`,

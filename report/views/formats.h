@@ -11,6 +11,7 @@ enum format_trait {
     FORMAT_SHOWS_THREADS = 1 << 2,  /* always, so that there is nothing to group */
     FORMAT_SHOWS_WARNINGS = 1 << 3, /* otherwise the command prints them */
     FORMAT_IS_BINARY = 1 << 4,
+    FORMAT_SHOWS_PATH_COUNTERS = 1 << 5,
 };
 
 struct format {

@@ -1,6 +1,6 @@
 """usage: python3 -m bench BUILD [PART,...]
 
-Runs the parts named, or all, and prints a Markdown table for each. The status is 1 if a target was missed.
+Runs the parts named, or all but merge-large, and prints a Markdown table for each. The status is 1 if a target was missed.
 """
 
 import re
@@ -31,6 +31,8 @@ PARTS = {
     "page": page.measure,
     "diff": diff.measure,
 }
+# That one writes 8 GiB.
+BY_DEFAULT = [name for name in PARTS if name != "merge-large"]
 
 
 def run_part(build: Path, name: str) -> list[str]:
@@ -51,7 +53,7 @@ def run_part(build: Path, name: str) -> list[str]:
 
 def main() -> int:
     build = Path(sys.argv[1]).resolve()
-    names = list(dict.fromkeys(re.findall(r"[^,\s]+", " ".join(sys.argv[2:]).lower()))) or list(PARTS)
+    names = list(dict.fromkeys(re.findall(r"[^,\s]+", " ".join(sys.argv[2:]).lower()))) or BY_DEFAULT
     if unknown := [name for name in names if name not in PARTS]:
         print(f"bench: there is no part '{unknown[0]}'; the parts are {', '.join(PARTS)}", file=sys.stderr)
         return 2

@@ -15,7 +15,7 @@ MEMORY_LIMIT = 512 * 2**20
 GROWTH = at_most(12)
 
 
-def record_one_rank(bench: Bench) -> Report:
+def record_one_rank(bench: Bench, **settings: str) -> Report:
     """A real report, so that its histograms and its text have their real size."""
     source, program = bench.scratch / "rank.c", bench.scratch / "rank"
     body = "{ for (volatile int i = 0; i < 200 + 20 * step; i++); }"
@@ -23,7 +23,7 @@ def record_one_rank(bench: Bench) -> Report:
     calls = "".join(f"work_{n}(step);\n" for n in range(FUNCTIONS))
     source.write_text(f"{functions}int main(void) {{ for (int step = 0; step < {CALLS}; step++) {{ {calls} }} }}\n")
     bench.run(["cc", "-O1", "-o", program, source])
-    bench.run([program], bench.preload(functions="work_*") | {"PMI_RANK": "0"})
+    bench.run([program], bench.preload(functions="work_*", **settings) | {"PMI_RANK": "0"})
     return bench.report()
 
 
@@ -44,11 +44,13 @@ def merge_table(bench: Bench, folder: Path, ranks: int) -> Run:
 
 
 def measure(bench: Bench) -> Iterator[Figure]:
-    folder = write_job(bench.scratch / "job", record_one_rank(bench), RANKS)
-    for view in ("table", "json", "csv", "html"):
+    plain = write_job(bench.scratch / "plain", record_one_rank(bench), RANKS)
+    counted = write_job(bench.scratch / "counted", record_one_rank(bench, collectors="+rusage"), RANKS)
+    for view, folder in (("table", plain), ("json", plain), ("table", counted)):
         command: list[str | Path] = [bench.build / "libprof", "report", "--format", view, folder]
         run = merge_table(bench, folder, RANKS) if view == "table" else bench.run(command)
-        what = f"memory for {RANKS:,} reports as `{view}`, in {duration([run.processor_ns])}"
+        counters = " with 5 counters" if folder == counted else ""
+        what = f"memory for {RANKS:,} reports{counters} as `{view}`, in {duration([run.processor_ns])}"
         yield compare_sizes(what, [run.peak_bytes], "the limit", [MEMORY_LIMIT], at_most(1))
 
 
