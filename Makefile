@@ -23,7 +23,7 @@ LANGUAGE = -std=gnu11 -D_GNU_SOURCE -I. -idirafter collectors/cuda/compat $(CUDA
     -DZYDIS_SONAME='"$(ZYDIS_SONAME)"' -DLIBPROF_VERSION='"$(VERSION)"'
 WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wno-format-truncation
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP \
-    -fPIC -fvisibility=hidden -ftls-model=initial-exec -ffunction-sections
+    -fPIC -fvisibility=hidden -ftls-model=initial-exec -ffunction-sections -fno-math-errno
 
 LIBRARY_SOURCES := $(sort $(shell find preload collectors -name '*.[cS]' -not -path 'collectors/cuda_events/*') \
     $(filter-out report/merge.c report/json_read.c,$(wildcard report/*.c report/elf/*.c)))

@@ -69,9 +69,20 @@ static struct frame_notes *notes_for(struct thread *thread, const struct evaluat
     return notes;
 }
 
-uint32_t chosen_frames_open(const struct libprof_site *site, enum frame_kind kind, uintptr_t position, uint64_t tag,
-                            const struct bound_rule *bound)
+static void apply_budget(struct thread *thread, struct call_node *node, enum frame_kind kind, bool has_countdown,
+                         struct frame_notes **notes)
 {
+    if (kind == FRAME_RANGE)
+        budget_exempt_open_calls(thread);
+    uint32_t weight = budget_weigh_call(thread, node, has_countdown);
+    if (weight && (*notes || (*notes = frame_notes_new(thread))))
+        (*notes)->sample = (struct sample){weight, 0, thread->budget.timed_calls, node->tally->stored.setup_ticks};
+}
+
+uint32_t chosen_frames_open(const struct libprof_site *site, enum frame_kind kind, uintptr_t position, uint64_t tag,
+                            const struct bound_rule *bound, bool has_countdown)
+{
+    const struct libprof_site *called = site;
     struct thread *thread = frames_enter(position, site);
     if (!thread)
         return 0;
@@ -87,20 +98,19 @@ uint32_t chosen_frames_open(const struct libprof_site *site, enum frame_kind kin
         bound = NULL;
     struct tally *to_lead = NULL;
     const struct libprof_site *group = bound ? examine(thread, site, bound, return_slot, &to_lead) : site;
-    struct frame_notes *notes = NULL;
-    struct call_node *node = NULL;
-    if (group) {
-        notes = notes_for(thread, bound ? thread->evaluation : NULL, site->window_role == WINDOW_HOLDS);
-        node = frames_open_settled(thread, group, kind, position, tag);
-    } else {
+    if (!group)
         frames_count_untimed(site, LOSS_MEMORY);
-    }
-    if (node)
+    struct call_node *node = group ? frames_find_node(thread, group) : NULL;
+    if (node) {
+        struct frame_notes *notes =
+            notes_for(thread, bound ? thread->evaluation : NULL, site->window_role == WINDOW_HOLDS);
+        if (budget_is_on)
+            apply_budget(thread, node, kind, has_countdown && group == called, &notes);
+        frames_begin_call(thread, node, kind, position, tag);
         thread->top->notes = notes;
-    else
-        frame_notes_discard(thread, &notes);
-    if (node && to_lead)
-        to_lead->outermost_group = node->tally;
+        if (to_lead)
+            to_lead->outermost_group = node->tally;
+    }
     frames_leave();
     return node ? node->stored.id : 0;
 }

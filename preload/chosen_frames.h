@@ -8,8 +8,8 @@
 #include "preload/frames.h"
 
 /* As frames_open(), but returns LIBPROF_LEFT_OUT for a call outside the recording window. Unless `bound` is NULL, the
- * call is entering the gate, and `position` is its return slot. */
+ * call is entering the gate, and `position` is its return slot. `has_countdown` is for budget_weigh_call(). */
 uint32_t chosen_frames_open(const struct libprof_site *site, enum frame_kind kind, uintptr_t position, uint64_t tag,
-                            const struct bound_rule *bound);
+                            const struct bound_rule *bound, bool has_countdown);
 
 #endif

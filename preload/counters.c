@@ -131,6 +131,11 @@ const struct metric *counters_metrics(size_t *count)
     return metrics;
 }
 
+bool counters_measure_calls(void)
+{
+    return measuring_count > 0;
+}
+
 bool counters_prepare(struct thread *thread)
 {
     thread->counters = measuring_count ? memory_alloc(sizeof *thread->counters) : NULL;

@@ -30,6 +30,7 @@ const char *counters_end_declarations(const char *refusal);
 /* Whether an error has turned the collector off since. */
 bool counters_has_failed(const struct libprof_collector *collector);
 
+bool counters_measure_calls(void);
 const struct metric *counters_metrics(size_t *count);
 
 /* Gives a node of the calling thread's a value for each metric. False without memory. */

@@ -35,6 +35,7 @@ void frame_notes_discard(struct thread *thread, struct frame_notes **notes)
         return;
     *notes = NULL;
     frame_notes_release_window(ended);
+    ended->sample.weight = 0;
     ended->flops = ended->bytes = (struct amount){0, TYPE_NUMBER};
     if (ended->labels)
         ended->labels->length = 0;

@@ -6,7 +6,14 @@
 #include "preload/arguments/evaluate.h"
 #include "preload/thread.h"
 
+/* A call that the overhead budget chose to time. */
+struct sample {
+    uint32_t weight; /* how many untimed calls it stands for; zero in any other frame */
+    uint64_t callees, timed_calls_before, setup_ticks_before;
+};
+
 struct frame_notes {
+    struct sample sample;
     struct amount flops, bytes;
     struct group_text *labels; /* NULL, or of length 0, if there are none */
     struct left_out *left_out; /* may be NULL */

@@ -149,6 +149,8 @@ static void reopen(struct thread *thread, struct frame *closed)
 {
     struct frame_notes *notes = closed->notes;
     closed->notes = NULL;
+    if (notes)
+        notes->sample.weight = 0;
     uint64_t carried = closed->stored.carried_ticks;
     struct call_node *node = node_under_top(thread, closed->node->tally->site);
     if (!node) {
@@ -163,6 +165,8 @@ static void reopen(struct thread *thread, struct frame *closed)
 
 static void complete(struct thread *thread, struct frame *frame, uint64_t ticks)
 {
+    if (frame->notes && frame->notes->sample.weight)
+        budget_add_sample(thread, frame, ticks);
     call_tree_sample(frame->node->tally, ticks);
     frame_notes_complete(thread, &frame->notes, frame->node->tally, ticks);
 }

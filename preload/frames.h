@@ -6,6 +6,7 @@
 #define LIBPROF_FRAMES_H
 
 #include "collectors/timer.h"
+#include "preload/budget/budget.h"
 #include "preload/call_tree.h"
 #include "preload/counters.h"
 #include "preload/frame_notes.h"
@@ -58,6 +59,8 @@ ALWAYS_INLINE struct thread *frames_enter(uintptr_t position, const struct libpr
 
 ALWAYS_INLINE void frames_leave(void)
 {
+    if (UNLIKELY(budget_is_on))
+        budget_on_leave();
     SIGNAL_FENCE();
     this_thread.busy = IDLE;
 }
@@ -102,7 +105,7 @@ ALWAYS_INLINE uint64_t frames_pop(struct thread *thread, struct frame *frame, ui
     return elapsed + frame->stored.carried_ticks;
 }
 
-/* The first half of frames_open(): ends the frames that a new one shows to be stale, and returns its position. */
+/* The first step of frames_open(): ends the frames that a new one shows to be stale, and returns its position. */
 ALWAYS_INLINE uintptr_t frames_settle(struct thread *thread, enum frame_kind kind, uintptr_t position, uint64_t tag)
 {
     if (UNLIKELY(thread->top->position < position + (kind != FRAME_TAIL_CALL)))
@@ -113,16 +116,19 @@ ALWAYS_INLINE uintptr_t frames_settle(struct thread *thread, enum frame_kind kin
     return position;
 }
 
-/* The second half. Returns NULL if the call could only be counted. */
-ALWAYS_INLINE struct call_node *frames_open_settled(struct thread *thread, const struct libprof_site *site,
-                                                    enum frame_kind kind, uintptr_t position, uint64_t tag)
+/* The second. Returns the node for a call of `site`, with room for its frame; or NULL, having counted the call. */
+ALWAYS_INLINE struct call_node *frames_find_node(struct thread *thread, const struct libprof_site *site)
 {
     struct call_node *node = call_tree_find(thread, thread->top->stored.node, site);
-    if (UNLIKELY(!node || thread->top == thread->last) && !(node = frames_find_node_slowly(thread, site)))
-        return NULL;
+    return LIKELY(node && thread->top != thread->last) ? node : frames_find_node_slowly(thread, site);
+}
+
+/* The third. */
+ALWAYS_INLINE void frames_begin_call(struct thread *thread, struct call_node *node, enum frame_kind kind,
+                                     uintptr_t position, uint64_t tag)
+{
     node->stored.calls++;
     frames_push(thread, node, kind == FRAME_RANGE ? thread->top->position : position, tag);
-    return node;
 }
 
 /* Counts a call of `site` and starts to time it. `position` is the address of a call's return slot, or the current
@@ -133,7 +139,10 @@ ALWAYS_INLINE uint32_t frames_open(const struct libprof_site *site, enum frame_k
     struct thread *thread = frames_enter(position, site);
     if (UNLIKELY(!thread))
         return 0;
-    struct call_node *node = frames_open_settled(thread, site, kind, frames_settle(thread, kind, position, tag), tag);
+    position = frames_settle(thread, kind, position, tag);
+    struct call_node *node = frames_find_node(thread, site);
+    if (LIKELY(node))
+        frames_begin_call(thread, node, kind, position, tag);
     frames_leave();
     return node ? node->stored.id : 0;
 }

@@ -71,12 +71,15 @@ int isolate_each_call(void (*work)(void *context), void *context)
     bool masked =
         machine_syscall(SYS_rt_sigprocmask, SIG_BLOCK, (long)&blocked, (long)&before, sizeof before, 0, 0) == 0;
     uintptr_t was_busy = this_thread.busy;
+    uint64_t **countdowns = this_thread.countdowns;
     this_thread.busy = ISOLATED;
+    this_thread.countdowns = NULL;
     char *stack = take_stack();
     if (stack) {
         machine_call_on_stack(run_job, &(struct job){work, context}, stack + STACK_SIZE, machine_has_xsave());
         give_back_stack(stack);
     }
+    this_thread.countdowns = this_thread.shared_epoch ? NULL : countdowns;
     this_thread.busy = was_busy;
     if (masked)
         machine_syscall(SYS_rt_sigprocmask, SIG_SETMASK, (long)&before, 0, sizeof before, 0, 0);

@@ -1,4 +1,5 @@
 /* The library's start, before any of the program's constructors, and its end, after all of its destructors. */
+#include "preload/budget/records.h"
 #include "preload/capture.h"
 #include "preload/collector_host.h"
 #include "preload/environment.h"
@@ -42,6 +43,7 @@ static void take_over_child(void)
     sites_after_fork();
     thread_after_fork();
     call_tree_after_fork();
+    records_after_fork();
     spans_after_fork();
     timeline_after_fork();
     collector_host_after_fork();
@@ -88,6 +90,7 @@ static void start(void *unused)
     native_stacks_init(settings_value(&settings, SETTING_STACKS) != NULL);
     timeline_init(settings_size(&settings, SETTING_TIMELINE));
     collector_host_start();
+    budget_init();
     capture_init();
     /* With no module, the handler does not run among this library's destructors, but after everyone's. */
     if (__cxa_atexit(on_exit_ending, NULL, NULL) != 0)

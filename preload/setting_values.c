@@ -32,6 +32,16 @@ const char *setting_values_time(const char *text, uint64_t *ns)
     return "a time, such as 500ms, 30s or 2min";
 }
 
+const char *setting_values_share(const char *text, uint64_t *share)
+{
+    char *unit;
+    double percent = strtod(text, &unit);
+    bool is_number = unit != text && (!*unit || strcmp(unit + strspn(unit, " "), "%") == 0);
+    bool is_usable = is_number && (percent == 0 || (percent >= 0.1 && percent <= 100));
+    *share = is_usable ? (uint64_t)(percent * SETTING_WHOLE_SHARE / 100 + 0.5) : 0;
+    return is_usable || strcasecmp(text, "off") == 0 ? NULL : "a percentage from 0.1% to 100%, or off";
+}
+
 bool setting_values_keep_pattern(string_list *list, size_t index, bool chooses_functions,
                                  char problem[SETTING_PROBLEM_SIZE])
 {

@@ -269,6 +269,10 @@ static void parse_value(struct parser *parser, enum setting_id id, const char *r
         list_split(list, raw);
         return;
     }
+    __auto_type read_number = setting->type == SETTING_IS_COUNT   ? setting_values_count
+                              : setting->type == SETTING_IS_TIME  ? setting_values_time
+                              : setting->type == SETTING_IS_SHARE ? setting_values_share
+                                                                  : NULL;
     char *value = list_trimmed(raw, strlen(raw));
     if (value && setting->type == SETTING_IS_PATH) {
         /* A bare library name is for the loader to find, and the output may begin with a placeholder. */
@@ -277,10 +281,9 @@ static void parse_value(struct parser *parser, enum setting_id id, const char *r
         list_append(list, as_given ? memory_copy_text(value) : memory_format("%s/%s", parser->folder, value));
     } else if (value && setting->type == SETTING_IS_SIZE) {
         list_append(list, memory_format("%zu", parse_size(parser, setting, value)));
-    } else if (value && (setting->type == SETTING_IS_COUNT || setting->type == SETTING_IS_TIME)) {
+    } else if (value && read_number) {
         uint64_t number;
-        const char *wanted =
-            (setting->type == SETTING_IS_TIME ? setting_values_time : setting_values_count)(value, &number);
+        const char *wanted = read_number(value, &number);
         if (wanted)
             object_to(parser, "%s: '%.100s' is not %s", setting->variable, value, wanted);
         else

@@ -11,6 +11,7 @@ enum setting_id {
     SETTING_FUNCTIONS,
     SETTING_FUNCTIONS_FILE,
     SETTING_PRESETS,
+    SETTING_BUDGET,
     SETTING_SKIP_CALLS,
     SETTING_ONLY_IN,
     SETTING_CUDA_PROFILER_API,
@@ -39,7 +40,8 @@ enum setting_type {
     SETTING_IS_SWITCH,
     SETTING_IS_SIZE,
     SETTING_IS_COUNT,
-    SETTING_IS_TIME
+    SETTING_IS_TIME,
+    SETTING_IS_SHARE,
 };
 
 struct setting {
@@ -72,7 +74,7 @@ void settings_free(struct settings *settings);
 
 /* The first item, or NULL. */
 const char *settings_value(const struct settings *settings, enum setting_id id);
-/* A size in bytes, a count, or a time in nanoseconds; 0 if it is unset or off. */
+/* A size in bytes, a count, a time in nanoseconds, or a share of SETTING_WHOLE_SHARE; 0 if it is unset or off. */
 size_t settings_size(const struct settings *settings, enum setting_id id);
 bool settings_has(const struct settings *settings, enum setting_id id, const char *item);
 

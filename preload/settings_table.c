@@ -22,6 +22,8 @@ const struct setting settings_table[SETTING_COUNT] = {
                                 "the same from a file, one a line, with # comments"},
     [SETTING_PRESETS] = {PREFIX "PRESETS", "presets", 'p', SETTING_IS_LIST, "LIST", preset_names,
                          "known functions with their arguments: blas, cublas, nccl, torch, tvm, mpi, gloo, io, alloc"},
+    [SETTING_BUDGET] = {PREFIX "BUDGET", "budget", 0, SETTING_IS_SHARE, "PERCENT", NULL,
+                        "spend about this much on timing, such as 10%: small, hot functions are counted but sampled"},
     [SETTING_SKIP_CALLS] = {PREFIX "SKIP_CALLS", "skip-calls", 0, SETTING_IS_COUNT, "N", NULL,
                             "report the first N calls of each function, range and kernel apart, as its warm-up"},
     [SETTING_ONLY_IN] = {PREFIX "ONLY_IN", "only-in", 0, SETTING_IS_LIST, "GLOBS", NULL,

@@ -5,6 +5,21 @@
 #include "preload/recording_limits.h"
 #include "preload/sites.h"
 
+/* How often the overhead budget times a function. */
+struct pace {
+    struct capture_countdown *countdown; /* NULL until it is first sampled */
+    uint64_t timed_calls, reviewed_calls, reviewed_ticks;
+    uint16_t untimed_per_sample; /* on average */
+    uint16_t calls_since_review;
+    bool is_exempt, is_recursive;
+};
+
+struct thread_budget {
+    uint64_t **countdowns; /* the word of each, by the id of its site */
+    uint64_t timed_calls, reviewed_ticks, random;
+    uint64_t gap_ticks; /* the least time from one timed call of a function to its next */
+};
+
 struct tally {
     struct capture_tally stored;
     uint64_t open; /* how many of the thread's frames are this function's */
@@ -12,12 +27,14 @@ struct tally {
     const struct libprof_site *site;
     struct tally *next;
     const struct tally *outermost_group; /* that of the latest outermost call, if calls are grouped */
+    struct pace pace;
 };
 
 struct call_node {
     struct capture_node stored;
     struct tally *tally;
     struct capture_counters *counters;
+    struct capture_samples *samples;
 };
 
 struct frame {
@@ -64,6 +81,7 @@ struct thread {
     struct capture_thread *stored;
     struct evaluation *evaluation;
     struct frame_notes *spare_notes;
+    struct thread_budget budget;
     int64_t result; /* of the call that is being closed, if it is on a slow path */
     uint32_t range_depths[LIMIT_DOMAINS];
     uint32_t overlapping_count;

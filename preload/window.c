@@ -112,6 +112,11 @@ static bool is_open_for(enum window_role role)
     return now_ns >= opening_ns && now_ns < closing_ns;
 }
 
+bool window_is_open(void)
+{
+    return is_open_for(WINDOW_FOLLOWS);
+}
+
 bool window_admits(struct thread *thread, const struct libprof_site *site)
 {
     enum window_role role = site->window_role;

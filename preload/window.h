@@ -26,6 +26,9 @@ enum window_role window_role_of(enum capture_kind kind, const char *name);
 /* Isolated, at exit. Warns if the window never opened. */
 void window_finish(void);
 
+/* Whether an ordinary call that began now would be recorded. */
+bool window_is_open(void);
+
 /* Whether a call of `site` that begins now is to be recorded. If not, it is counted as left out, in `thread` unless
  * that is NULL. */
 bool window_admits(struct thread *thread, const struct libprof_site *site);

@@ -90,6 +90,8 @@ enum capture_record_type {
     RECORD_COUNTERS,
     RECORD_SPANS,
     RECORD_EVENTS,
+    RECORD_COUNTDOWN,
+    RECORD_SAMPLES,
 };
 
 struct capture_record {
@@ -280,6 +282,42 @@ struct capture_events {
     uint64_t last_ticks; /* when its latest event was written */
     uint64_t is_in_use;
     struct capture_event events[CAPTURE_EVENTS_PER_RECORD];
+};
+
+/* Counts the calls of one function on one thread that the overhead budget leaves untimed. */
+struct capture_countdown {
+    struct capture_record record;
+    uint32_t id;
+    uint32_t node; /* one of the function's on that thread */
+    uint64_t word; /* how many calls were let pass so far; and in the low bits, signed, how many of them are to come */
+    uint64_t is_recursive;
+};
+
+enum { CAPTURE_COUNTDOWN_BITS = 16 };
+
+static inline uint64_t capture_untimed_calls(uint64_t word)
+{
+    return (word >> CAPTURE_COUNTDOWN_BITS) - (uint64_t)(int16_t)word;
+}
+
+/* Sums over samples of x ticks, each of which stands for w untimed calls. */
+struct capture_sums {
+    int64_t weighted;        /* w x */
+    uint64_t corrections;    /* w, times the number of timed calls whose cost was taken out of x */
+    __int128 spread;         /* w (w + 1) x */
+    __int128 spread_squares; /* w (w + 1) x x */
+};
+
+/* The timed calls of a node that stand for untimed ones. */
+struct capture_samples {
+    struct capture_record record;
+    uint32_t countdown;
+    uint32_t node;
+    uint64_t count;
+    uint64_t weight;        /* w */
+    uint64_t spread_weight; /* w (w + 1) */
+    uint64_t reserved;
+    struct capture_sums total, self;
 };
 
 /* Returns the octave of a duration, and its step within it. */

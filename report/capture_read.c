@@ -258,12 +258,16 @@ static bool read_counters(struct reader *reader, const void *record, size_t size
     return true;
 }
 
-/* These may name nodes that come later. */
+/* These need every node first. */
 static bool keep_for_later(struct reader *reader, const void *record, size_t size)
 {
     (void)size;
-    const void **place = ((const struct capture_record *)record)->type == RECORD_SPANS ? ARRAY_APPEND(&reader->spans)
-                                                                                       : ARRAY_APPEND(&reader->events);
+    uint32_t type = ((const struct capture_record *)record)->type;
+    __auto_type list = type == RECORD_SPANS       ? &reader->spans
+                       : type == RECORD_EVENTS    ? &reader->events
+                       : type == RECORD_COUNTDOWN ? &reader->countdowns
+                                                  : &reader->samples;
+    const void **place = ARRAY_APPEND(list);
     if (place)
         *place = record;
     return place != NULL;
@@ -285,6 +289,8 @@ static const struct {
     [RECORD_COUNTERS] = {sizeof(struct capture_counters), {NULL, read_counters}},
     [RECORD_SPANS] = {sizeof(struct capture_spans), {NULL, keep_for_later}},
     [RECORD_EVENTS] = {sizeof(struct capture_events), {NULL, keep_for_later}},
+    [RECORD_COUNTDOWN] = {sizeof(struct capture_countdown), {NULL, keep_for_later}},
+    [RECORD_SAMPLES] = {sizeof(struct capture_samples), {NULL, keep_for_later}},
 };
 
 /* Returns the offset of the first record that is unsound, or SIZE_MAX if there is none. */
@@ -313,6 +319,7 @@ static void conclude(struct reader *reader, enum capture_source source)
     reader_add_timeline(reader);
     reader_add_open_calls(reader);
     reader_add_facets(reader);
+    reader_add_estimates(reader);
     /* A thread that ran on while its records were read may have completed calls that were not yet counted. */
     for (size_t i = 0; i < profile->rows.count; i++) {
         struct profile_row *row = &profile->rows.items[i];
@@ -360,6 +367,8 @@ static void free_reader(struct reader *reader)
     memory_free(reader->tally_functions.items);
     memory_free(reader->spans.items);
     memory_free(reader->events.items);
+    memory_free(reader->countdowns.items);
+    memory_free(reader->samples.items);
 }
 
 int capture_read(struct profile *profile, const struct capture_segment *segments, size_t count,

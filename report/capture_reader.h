@@ -43,7 +43,7 @@ struct reader {
     ARRAY_OF(struct thread_entry) threads;
     ARRAY_OF(struct node_entry) nodes;
     ARRAY_OF(uint32_t) tally_functions;
-    ARRAY_OF(const void *) spans, events; /* records of those types */
+    ARRAY_OF(const void *) spans, events, countdowns, samples; /* records of those types */
 };
 
 #define BY_ID(array, id) ((uint64_t)(id)-1 < (array).count ? &(array).items[(id)-1] : NULL)
@@ -102,6 +102,9 @@ size_t reader_place_node(struct reader *reader, const struct function_entry *fun
                          bool is_folded, bool is_shared);
 void reader_charge_overhead(struct reader *reader, const struct function_entry *function, size_t parent,
                             uint64_t calls);
+
+/* capture_estimates.c. After the open calls have their time. */
+void reader_add_estimates(struct reader *reader);
 
 /* capture_facets.c */
 void reader_add_facets(struct reader *reader);

@@ -11,10 +11,13 @@ const struct profile_field profile_row_fields[] = {
     {"calls", offsetof(struct profile_row, calls), true},
     {"completed", offsetof(struct profile_row, completed), true},
     {"untimed", offsetof(struct profile_row, untimed), false},
+    {"estimated", offsetof(struct profile_row, estimated), false},
     {"resumed", offsetof(struct profile_row, resumed), false},
     {"approximate", offsetof(struct profile_row, approximate), false},
     {"total_ns", offsetof(struct profile_row, total_ns), true},
     {"self_ns", offsetof(struct profile_row, self_ns), true},
+    {"total_error_ns", offsetof(struct profile_row, total_error_ns), false},
+    {"self_error_ns", offsetof(struct profile_row, self_error_ns), false},
     {"gpu_ns", offsetof(struct profile_row, gpu_ns), false},
     {"detached_ns", offsetof(struct profile_row, detached_ns), false},
     {"overhead_ns", offsetof(struct profile_row, overhead_ns), false},
@@ -25,6 +28,7 @@ const struct profile_field profile_row_fields[] = {
 
 const struct profile_field profile_node_fields[] = {
     {"calls", offsetof(struct profile_node, calls), true},
+    {"estimated", offsetof(struct profile_node, estimated), false},
     {"total_ns", offsetof(struct profile_node, total_ns), true},
     {"self_ns", offsetof(struct profile_node, self_ns), true},
     {"gpu_ns", offsetof(struct profile_node, gpu_ns), false},

@@ -33,6 +33,7 @@ enum { SHARE_CALLS, SHARE_TOTAL, SHARE_SELF };
 struct profile_row {
     struct row_key key;
     uint64_t calls, completed, untimed, resumed, approximate;
+    uint64_t estimated, total_error_ns, self_error_ns; /* under the overhead budget */
     uint64_t total_ns, self_ns, gpu_ns, overhead_ns, detached_ns;
     uint64_t bytes, flops; /* of completed calls, as are the next three */
     uint64_t min_ns, max_ns;
@@ -54,7 +55,7 @@ struct profile_node {
     size_t process;
     json_int_t thread;
     bool folded;
-    uint64_t calls, total_ns, self_ns, gpu_ns;
+    uint64_t calls, estimated, total_ns, self_ns, gpu_ns;
     json_t *counters;
     json_t *location; /* of a caller: where it made the call; else NULL */
 };

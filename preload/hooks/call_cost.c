@@ -30,14 +30,15 @@ void call_cost_measure(bool delicate)
         return;
     site->delicate = delicate;
     site->window_role = WINDOW_IGNORES;
-    const struct hook hook = {.resume = (uintptr_t)gate_empty_function, .site = site};
+    const struct hook hook = {.resume = (uintptr_t)gate_empty_function, .site = site, .flags = budget_is_on ? HOOK_BUDGETED : 0};
+    node->tally->pace.is_exempt = true;
     uint64_t counter_losses = capture_header->losses[LOSS_COUNTERS], least = UINT32_MAX, inside = 0;
     /* Signals stay blocked, so nothing but these calls passes through the gate. */
     this_thread.busy = IDLE;
     for (int batch = 0; batch < BATCHES; batch++) {
         uint64_t total_before = node->stored.total_ticks, start = timer_ticks();
         for (int call = 0; call < CALLS_PER_BATCH; call++)
-            gate_call(&hook);
+            gate_call(&hook, gate_for(&hook));
         uint64_t each = (timer_ticks() - start) / CALLS_PER_BATCH;
         timeline_rewind(this_thread.thread);
         if (each < least) {

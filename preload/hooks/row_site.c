@@ -1,6 +1,7 @@
 #include "preload/hooks/row_site.h"
 
 #include "preload/arguments/evaluate.h"
+#include "preload/budget/budget.h"
 #include "preload/hooks/coverage.h"
 #include "preload/sites.h"
 
@@ -76,5 +77,7 @@ void row_site_assign(const struct object *object, struct target *target)
         site->window_role = WINDOW_HOLDS;
     if (target->bound.rule)
         target->flags |= HOOK_CHOSEN;
+    if (!target->flags && budget_covers(site))
+        target->flags = HOOK_BUDGETED;
     target->site = site;
 }

@@ -48,6 +48,8 @@ static void attach(const char *key, const char *label, int64_t number)
     if (!thread)
         return;
     frames_settle(thread, FRAME_RANGE, position, 0);
+    if (budget_is_on)
+        budget_exempt_open_calls(thread);
     struct frame *frame = thread->top;
     if (frame != thread->frames && !left_out_is_innermost(thread, position)) {
         if (!frame->notes)

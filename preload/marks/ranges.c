@@ -98,8 +98,8 @@ uint32_t ranges_push_site(uint32_t domain, const struct libprof_site *site)
         return 0;
     }
     uint32_t level = this_thread.thread->range_depths[domain]++;
-    if (UNLIKELY(window_judges_calls()) && site)
-        return chosen_frames_open(site, FRAME_RANGE, STACK_POSITION(), frames_range_tag(domain, level), NULL);
+    if (UNLIKELY(window_judges_calls() || budget_is_on) && site)
+        return chosen_frames_open(site, FRAME_RANGE, STACK_POSITION(), frames_range_tag(domain, level), NULL, false);
     if (LIKELY(site))
         return frames_open(site, FRAME_RANGE, STACK_POSITION(), frames_range_tag(domain, level));
     count_loss(LOSS_UNRECORDED);

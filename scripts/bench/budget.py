@@ -65,9 +65,9 @@ def measure_estimates(bench: Bench) -> Iterator[Figure]:
         edges_ns = {row["name"]: row["total_ns"] - own_ns for row, own_ns in run_known_lengths(bench, seed)}
         edge_ns = statistics.median(edges_ns.values())
         for row, own_ns in run_known_lengths(bench, seed, budget="1%"):
-            if "estimate" in row:
-                inside += abs(row["total_ns"] - own_ns - edge_ns) <= row["estimate"]["total_error_ns"]
-                widths.append(row["estimate"]["total_error_ns"] / row["total_ns"])
+            if "estimated" in row:
+                inside += abs(row["total_ns"] - own_ns - edge_ns) <= row["total_error_ns"]
+                widths.append(row["total_error_ns"] / row["total_ns"])
     if not widths:
         raise BenchError("no function of known length was sampled")
     what = f"estimates inside their error bars, which are {statistics.median(widths):.1%} of the time"

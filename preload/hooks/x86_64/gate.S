@@ -59,7 +59,7 @@ end gate_enter
 function gate_call
     push %rdi
     .cfi_adjust_cfa_offset 8
-    jmp gate_enter_quickly
+    jmp *%rsi
 end gate_call
 
 function gate_empty_function

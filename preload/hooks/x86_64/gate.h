@@ -35,8 +35,13 @@ static inline const uintptr_t *gate_argument(const uintptr_t *return_slot, unsig
 void gate_enter(void) HIDDEN;
 void gate_enter_quickly(void) HIDDEN;
 
+static inline void (*gate_for(const struct hook *hook))(void)
+{
+    return hook->flags ? gate_enter : gate_enter_quickly;
+}
+
 /* Calls `hook`'s function through the gate, as a patched entry would. gate_empty_function does nothing. */
-void gate_call(const struct hook *hook) HIDDEN;
+void gate_call(const struct hook *hook, void (*way_in)(void)) HIDDEN;
 void gate_empty_function(void) HIDDEN;
 
 /* Tells the gate where libunwind's code and its _Unwind_GetCFA are; see gate_personality(). */

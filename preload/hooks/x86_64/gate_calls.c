@@ -129,9 +129,10 @@ __attribute__((noinline)) static uintptr_t enter_chosen(const struct hook *hook,
 {
     uintptr_t caller = *return_slot, position = (uintptr_t)return_slot;
     const struct bound_rule *bound = hook->bound.rule ? &hook->bound : NULL;
+    bool has_countdown = hook->flags & HOOK_BUDGETED;
     if (is_stub(caller)) {
         chosen_frames_open(hook->site, FRAME_TAIL_CALL, position, frames_call_tag(position, caller_behind(caller)),
-                           bound);
+                           bound, has_countdown);
         return 0;
     }
     uintptr_t stub = stub_for(caller);
@@ -139,7 +140,7 @@ __attribute__((noinline)) static uintptr_t enter_chosen(const struct hook *hook,
         frames_count_untimed(hook->site, LOSS_CALLERS);
         return 0;
     }
-    uint32_t node = chosen_frames_open(hook->site, FRAME_CALL, position, frames_call_tag(position, caller), bound);
+    uint32_t node = chosen_frames_open(hook->site, FRAME_CALL, position, frames_call_tag(position, caller), bound, has_countdown);
     return node && node != LIBPROF_LEFT_OUT ? stub : 0;
 }
 
@@ -151,7 +152,7 @@ uintptr_t gate_on_entry(const struct hook *hook, uintptr_t *return_slot)
     if (UNLIKELY(hook->flags)) {
         if (!handle_flags(hook, return_slot))
             return 0;
-        if (hook->flags & HOOK_CHOSEN)
+        if (hook->flags & (HOOK_CHOSEN | HOOK_BUDGETED))
             return enter_chosen(hook, return_slot);
     }
     if (UNLIKELY(window_judges_calls()))

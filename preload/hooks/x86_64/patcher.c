@@ -63,7 +63,7 @@ static int protection_of(const Elf64_Phdr *segment)
 
 /* The code stays executable while it is written, since it may be libc's, which is running. */
 static void divert_segment(const struct object *object, const Elf64_Phdr *segment, struct selection *selection,
-                           const struct plan *plans, uint8_t *const *places, struct patches *patches)
+                           const struct plan *plans, struct patches *patches)
 {
     uintptr_t start = UINTPTR_MAX, end = 0;
     struct target *targets = selection->targets.items;
@@ -84,7 +84,7 @@ static void divert_segment(const struct object *object, const Elf64_Phdr *segmen
             targets[i].skip_reason = refusal_of(error);
         if (targets[i].skip_reason)
             continue;
-        trampoline_divert(places[i], &plans[i]);
+        trampoline_divert(&plans[i]);
         patches->witness = plans[i].island ? plans[i].island : targets[i].address;
     }
     if (end && !error)
@@ -95,27 +95,25 @@ static void install(const struct object *object, struct selection *selection, st
                     struct patches *patches)
 {
     struct target *targets = selection->targets.items;
-    uint8_t **places = memory_alloc(selection->targets.count * sizeof *places);
     *patches = (struct patches){.size = (size + PAGE - 1) & -PAGE};
-    uint8_t *next = patches->trampolines = places ? map_near(object, patches->size) : NULL;
+    uint8_t *next = patches->trampolines = map_near(object, patches->size);
     if (!next)
         skip_rest(selection, "there was no free memory within reach of its code");
     for (size_t i = 0; next && i < selection->targets.count; i++) {
         if (targets[i].skip_reason)
             continue;
-        places[i] = next;
-        next += trampoline_size(&plans[i]);
-        if (!trampoline_write(places[i], &plans[i], &targets[i]))
+        uint8_t *place = next;
+        next += trampoline_size(&plans[i], &targets[i]);
+        if (!trampoline_write(place, &plans[i], &targets[i]))
             targets[i].skip_reason = "its first instructions refer to memory that is out of a copy's reach";
     }
     long error = next ? SYS(mprotect, patches->trampolines, patches->size, PROT_READ | PROT_EXEC) : 0;
     if (error)
         skip_rest(selection, refusal_of(error));
     for (size_t i = 0; next && i < object->segment_count; i++)
-        divert_segment(object, &object->segments[i], selection, plans, places, patches);
+        divert_segment(object, &object->segments[i], selection, plans, patches);
     if (!patches->witness)
         patcher_release(patches);
-    memory_free(places);
 }
 
 void patcher_patch(const struct object *object, struct selection *selection, struct patches *patches)
@@ -131,7 +129,7 @@ void patcher_patch(const struct object *object, struct selection *selection, str
         struct target *target = &selection->targets.items[i];
         if (!target->skip_reason && !(target->skip_reason = plan_make(&plans[i], &map, target, lowest))) {
             lowest = plans[i].end;
-            size += trampoline_size(&plans[i]);
+            size += trampoline_size(&plans[i], target);
         }
     }
     if (patches && size)

@@ -22,6 +22,7 @@ struct plan {
     ARRAY_OF(struct moved_instruction) moved; /* window after window, the entry's first */
     uintptr_t island;                         /* 0 if the entry takes a long jump */
     uintptr_t end;                            /* past the highest byte that is overwritten */
+    uintptr_t way_in;                         /* set when the trampoline is laid out */
 };
 
 /* Fills a zeroed plan, using no byte below `lowest`. Returns NULL, or why the function must be left alone. */

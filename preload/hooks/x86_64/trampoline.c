@@ -1,12 +1,16 @@
 #include "preload/hooks/x86_64/trampoline.h"
 
 #include "preload/hooks/x86_64/gate.h"
+#include "preload/sites.h"
 
 #include <string.h>
 
 enum { LONG_JUMP = 0xE9, SHORT_JUMP = 0xEB, INDIRECT_SIZE = 6, ALIGNMENT = 16 };
 
 static const uint8_t push_from_memory[] = {0xFF, 0x35}, jump_from_memory[] = {0xFF, 0x25}, long_jump[] = {LONG_JUMP};
+
+extern const uint8_t counting_start[] HIDDEN, counting_way_to_gate[] HIDDEN, counting_way_in[] HIDDEN,
+    counting_after_thread_offset[] HIDDEN, counting_after_site_offset[] HIDDEN, counting_end[] HIDDEN;
 
 struct trampoline_head {
     struct hook hook;
@@ -70,9 +74,10 @@ static size_t copy_size(const struct moved_instruction *moved)
     }
 }
 
-size_t trampoline_size(const struct plan *plan)
+size_t trampoline_size(const struct plan *plan, const struct target *function)
 {
-    size_t size = sizeof(struct trampoline_head) + 2 * INDIRECT_SIZE;
+    size_t size = sizeof(struct trampoline_head) +
+                  (function->flags & HOOK_BUDGETED ? (size_t)(counting_end - counting_start) : 2 * INDIRECT_SIZE);
     for (size_t i = 0; i < plan->moved.count; i++)
         size += copy_size(&plan->moved.items[i]);
     return (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
@@ -129,16 +134,38 @@ static void write_moved(struct writer *writer, const struct plan *plan, const st
         write_relative(writer, long_jump, sizeof long_jump, instruction_end(original));
 }
 
+static void write_way_to_gate(struct writer *writer, const struct trampoline_head *head)
+{
+    write_relative(writer, push_from_memory, sizeof push_from_memory, (uintptr_t)&head->hook_address);
+    write_relative(writer, jump_from_memory, sizeof jump_from_memory, (uintptr_t)&head->gate);
+}
+
+/* Returns the way in. */
+static uint8_t *write_counting(struct writer *writer, const struct trampoline_head *head, uint32_t site_id)
+{
+    uint8_t *copy = writer->next;
+    int32_t thread_offset = (int32_t)((char *)&this_thread.countdowns - (char *)__builtin_thread_pointer());
+    int32_t site_offset = (int32_t)(site_id * sizeof *this_thread.countdowns);
+    write_bytes(writer, counting_start, (size_t)(counting_end - counting_start));
+    write_way_to_gate(&(struct writer){.next = copy + (counting_way_to_gate - counting_start)}, head);
+    memcpy(copy + (counting_after_thread_offset - counting_start) - sizeof(int32_t), &thread_offset, sizeof(int32_t));
+    memcpy(copy + (counting_after_site_offset - counting_start) - sizeof(int32_t), &site_offset, sizeof(int32_t));
+    return copy + (counting_way_in - counting_start);
+}
+
 bool trampoline_write(uint8_t *place, struct plan *plan, const struct target *function)
 {
     struct trampoline_head *head = (struct trampoline_head *)place;
     struct writer writer = {.next = head->code};
-    write_relative(&writer, push_from_memory, sizeof push_from_memory, (uintptr_t)&head->hook_address);
-    write_relative(&writer, jump_from_memory, sizeof jump_from_memory, (uintptr_t)&head->gate);
+    plan->way_in = (uintptr_t)head->code;
+    if (function->flags & HOOK_BUDGETED)
+        plan->way_in = (uintptr_t)write_counting(&writer, head, function->site->id);
+    else
+        write_way_to_gate(&writer, head);
     uintptr_t copy = (uintptr_t)writer.next;
     head->hook = (struct hook){copy, function->site, function->flags, function->bound};
     head->hook_address = &head->hook;
-    head->gate = function->flags ? gate_enter : gate_enter_quickly;
+    head->gate = gate_for(&head->hook);
     for (size_t i = 0; i < plan->moved.count; i++) {
         plan->moved.items[i].copy = copy;
         copy += copy_size(&plan->moved.items[i]);
@@ -155,15 +182,14 @@ static void overwrite_with_jump(uintptr_t address, size_t size, uintptr_t target
         ((volatile uint8_t *)address)[i] = (uint8_t)(code >> 8 * i);
 }
 
-void trampoline_divert(const uint8_t *place, const struct plan *plan)
+void trampoline_divert(const struct plan *plan)
 {
-    uintptr_t way_in = (uintptr_t)((const struct trampoline_head *)place)->code,
-              entry = plan->moved.items[0].original.address;
+    uintptr_t entry = plan->moved.items[0].original.address;
     for (size_t i = 1; i < plan->moved.count; i++) {
         if (plan->moved.items[i].starts_window)
             overwrite_with_jump(plan->moved.items[i].original.address, LONG_JUMP_SIZE, plan->moved.items[i].copy);
     }
-    overwrite_with_jump(plan->island ? plan->island : entry, LONG_JUMP_SIZE, way_in);
+    overwrite_with_jump(plan->island ? plan->island : entry, LONG_JUMP_SIZE, plan->way_in);
     if (plan->island)
         overwrite_with_jump(entry, SHORT_JUMP_SIZE, plan->island);
 }

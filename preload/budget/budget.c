@@ -1,0 +1,160 @@
+#include "preload/budget/budget.h"
+
+#include "preload/budget/records.h"
+#include "preload/counters.h"
+#include "preload/environment.h"
+#include "preload/frame_notes.h"
+#include "preload/messages.h"
+#include "preload/process.h"
+#include "preload/setting_values.h"
+#include "preload/window.h"
+
+#include "collectors/timer.h"
+
+enum {
+    CALLS_BETWEEN_THREAD_REVIEWS = 512,
+    CALLS_BETWEEN_REVIEWS = 64, /* of a function whose every call is timed */
+    SAMPLES_BETWEEN_REVIEWS = 4,
+    MOST_GAP_FACTOR = 1 << 14,
+    LONG_CALL_FACTOR = 16,    /* a call that lasts this many least gaps spends too little of the budget to be sampled */
+    LEAST_CALLS_A_PERIOD = 32, /* so that the calls after a function's last sample are a small part of them all */
+    EXEMPT_DEPTH = 16,
+};
+
+bool budget_is_on;
+static uint64_t share; /* of SETTING_WHOLE_SHARE */
+
+void budget_init(void)
+{
+    share = settings_size(&settings, SETTING_BUDGET);
+    if (share && counters_measure_calls())
+        messages_warn("LIBPROF_BUDGET is ignored and every call is timed, because counters must be read at every call");
+    else
+        budget_is_on = share > 0;
+}
+
+bool budget_covers(const struct libprof_site *site)
+{
+    return budget_is_on && site->id < LIMIT_SAMPLED_SITES && site->window_role == WINDOW_FOLLOWS;
+}
+
+/* The time from one timed call to the next at which timing takes just the budget. */
+static uint64_t least_gap_ticks(void)
+{
+    return (capture_header->call_cost_ticks + 1ULL) * SETTING_WHOLE_SHARE / share;
+}
+
+/* The thread's functions all get the same gap, which grows until together they keep to the budget. */
+static void review_thread(struct thread_budget *budget)
+{
+    uint64_t now = timer_ticks(), least = least_gap_ticks();
+    uint64_t actual = (now - budget->reviewed_ticks) / CALLS_BETWEEN_THREAD_REVIEWS;
+    actual = actual < least / 2 ? least / 2 : actual > least * 2 ? least * 2 : actual;
+    /* Functions take up a new gap only at their own reviews, so a full correction would overshoot. */
+    uint64_t gap = budget->gap_ticks * (7 * least + least) / (7 * least + actual);
+    budget->gap_ticks = gap < least ? least : gap > least * MOST_GAP_FACTOR ? least * MOST_GAP_FACTOR : gap;
+    budget->reviewed_ticks = now;
+}
+
+static uint64_t smaller(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
+static void review_function(const struct thread_budget *budget, struct tally *tally)
+{
+    struct pace *pace = &tally->pace;
+    uint64_t now = timer_ticks(), least = least_gap_ticks();
+    uint64_t calls = pace->timed_calls + (pace->countdown ? capture_untimed_calls(pace->countdown->word) : 0);
+    uint64_t gap = budget->gap_ticks > least ? budget->gap_ticks : least;
+    uint64_t period = (calls - pace->reviewed_calls) * gap / (now - pace->reviewed_ticks + 1) + 1;
+    period = smaller(smaller(period, LIMIT_SAMPLING_PERIOD), calls / LEAST_CALLS_A_PERIOD);
+    if (pace->is_exempt || tally->stored.outermost_ticks / pace->timed_calls > least * LONG_CALL_FACTOR)
+        period = 1;
+    pace->untimed_per_sample = (uint16_t)(period - (period > 0));
+    pace->reviewed_calls = calls;
+    pace->reviewed_ticks = now;
+    pace->calls_since_review = 0;
+}
+
+/* From 0 to `most`. A fixed period could fall in step with a pattern in the program. */
+static uint32_t draw(struct thread_budget *budget, uint32_t most)
+{
+    budget->random += HASH_MULTIPLIER;
+    uint64_t bits = hash_number(hash_mix(hash_mix(budget->random, 0), 0), 32);
+    return (uint32_t)(bits * (most + 1) >> 32);
+}
+
+/* One store, so that the count is right whenever the process is read or killed. */
+static void set_countdown(struct capture_countdown *countdown, uint32_t calls)
+{
+    uint64_t word = (capture_untimed_calls(countdown->word) + calls) << CAPTURE_COUNTDOWN_BITS | calls;
+    __atomic_store_n(&countdown->word, word, __ATOMIC_RELAXED);
+}
+
+static void count_call(struct thread *thread)
+{
+    struct frame_notes *around = thread->top->notes;
+    if (around)
+        around->sample.callees++;
+    if (++thread->budget.timed_calls % CALLS_BETWEEN_THREAD_REVIEWS == 0)
+        review_thread(&thread->budget);
+}
+
+uint32_t budget_weigh_call(struct thread *thread, struct call_node *node, bool has_countdown)
+{
+    struct tally *tally = node->tally;
+    struct pace *pace = &tally->pace;
+    count_call(thread);
+    if (!has_countdown)
+        return 0;
+    pace->timed_calls++;
+    pace->is_recursive |= tally->open > 0;
+    /* Otherwise chance did not choose this call, and it stands only for itself. */
+    if (pace->countdown && (!this_thread.countdowns || (int16_t)pace->countdown->word > 0))
+        return 0;
+    uint32_t weight = pace->untimed_per_sample;
+    if (++pace->calls_since_review >= (weight ? SAMPLES_BETWEEN_REVIEWS : CALLS_BETWEEN_REVIEWS))
+        review_function(&thread->budget, tally);
+    if (pace->untimed_per_sample && !pace->countdown && !records_add_countdown(thread, node))
+        pace->is_exempt = true, pace->untimed_per_sample = 0;
+    if (pace->countdown) {
+        pace->countdown->is_recursive = pace->is_recursive;
+        set_countdown(pace->countdown, draw(&thread->budget, 2 * pace->untimed_per_sample));
+    }
+    return weight && (node->samples || records_add_samples(node)) ? weight : 0;
+}
+
+/* An untimed call has none of the cost of timing, so that is taken out. */
+void budget_add_sample(struct thread *thread, const struct frame *frame, uint64_t ticks)
+{
+    const struct sample *sample = &frame->notes->sample;
+    if (!frame->node->samples)
+        return;
+    uint64_t cost = capture_header->call_cost_ticks, inside = capture_header->inside_cost_ticks;
+    uint64_t below = thread->budget.timed_calls - sample->timed_calls_before;
+    uint64_t own = ticks - inside - (frame->node->tally->stored.setup_ticks - sample->setup_ticks_before);
+    records_add_sample(frame->node->samples, sample->weight, (struct timing){(int64_t)(own - below * cost), below + 1},
+                       (struct timing){(int64_t)(own - frame->stored.child_ticks - sample->callees * (cost - inside)),
+                                       sample->callees + 1});
+}
+
+void budget_exempt_open_calls(struct thread *thread)
+{
+    for (struct frame *frame = thread->top; frame > thread->frames && thread->top - frame < EXEMPT_DEPTH; frame--) {
+        struct pace *pace = &frame->node->tally->pace;
+        pace->is_exempt = true;
+        pace->untimed_per_sample = 0;
+        if (pace->countdown)
+            set_countdown(pace->countdown, 0);
+    }
+}
+
+/* The callees of a sample are all timed, or its self time would not be known. */
+void budget_on_leave(void)
+{
+    const struct thread *thread = this_thread.epoch == process_page.epoch ? this_thread.thread : NULL;
+    bool may_count = thread && !this_thread.shared_epoch && !(thread->top->notes && thread->top->notes->sample.weight) &&
+                     (!window_judges_calls() || window_is_open());
+    this_thread.countdowns = may_count ? thread->budget.countdowns : NULL;
+}

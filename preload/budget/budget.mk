@@ -1,0 +1,1 @@
+HOOK_SOURCES += preload/budget/budget.c preload/budget/records.c

@@ -1,0 +1,287 @@
+/* The times of calls that the overhead budget counted but did not time. docs/budget.md gives the method.
+ *
+ * An untimed call's time lies in the self time of the nearest timed call around it. The samples say how much that is,
+ * and where; it is moved from there to the function's own row and nodes. */
+#include "report/capture_reader.h"
+
+/* The cost of timing is measured in a tight loop. Among other code it differs, by up to about this part of itself. */
+#define COST_DOUBT 0.25
+#define STANDARD_ERRORS 2.0
+
+enum { TOTAL, SELF, TIMES };
+
+struct sums {
+    double weighted, corrections, spread, spread_squares;
+};
+
+/* One path's samples, or all those of a function on a thread. */
+struct sampled {
+    double count, weight, spread_weight;
+    struct sums times[TIMES];
+};
+
+struct estimate {
+    double ticks, variance, doubt;
+};
+
+struct countdown {
+    const struct node_entry *first_node;
+    uint64_t untimed, placed;
+    bool is_recursive;
+    double placed_weight;
+    struct sampled all;
+};
+
+struct path {
+    const struct node_entry *node;
+    struct countdown *countdown;
+    struct sampled own;
+    struct estimate times[TIMES];
+};
+
+struct row_estimate {
+    struct estimate times[TIMES];
+    bool is_recursive;
+};
+
+struct estimator {
+    struct reader *reader;
+    ARRAY_OF(struct countdown) countdowns;
+    ARRAY_OF(struct path) paths;
+    struct row_estimate *rows;
+    double *claimed_ticks; /* of each node's self time, by id */
+};
+
+static double at_least_zero(double value)
+{
+    return value > 0 ? value : 0;
+}
+
+static uint64_t whole_ns(const struct estimator *estimator, double ticks)
+{
+    double ns = ticks * 1e9 / (double)estimator->reader->header.ticks_per_second;
+    return ns > 0 ? ns < 0x1p62 ? (uint64_t)(ns + 0.5) : 1ULL << 62 : 0;
+}
+
+static double ticks_of(const struct estimator *estimator, uint64_t ns)
+{
+    return (double)ns * (double)estimator->reader->header.ticks_per_second / 1e9;
+}
+
+static void add_samples(struct sampled *sum, const struct capture_samples *stored)
+{
+    const struct capture_sums *times[TIMES] = {&stored->total, &stored->self};
+    sum->count += (double)stored->count;
+    sum->weight += (double)stored->weight;
+    sum->spread_weight += (double)stored->spread_weight;
+    for (int time = 0; time < TIMES; time++) {
+        sum->times[time].weighted += (double)times[time]->weighted;
+        sum->times[time].corrections += (double)times[time]->corrections;
+        sum->times[time].spread += (double)times[time]->spread;
+        sum->times[time].spread_squares += (double)times[time]->spread_squares;
+    }
+}
+
+static const struct node_entry *placed_node(const struct reader *reader, uint32_t id)
+{
+    const struct node_entry *entry = BY_ID(reader->nodes, id);
+    return entry && entry->id ? entry : NULL;
+}
+
+static bool gather(struct estimator *estimator)
+{
+    const struct reader *reader = estimator->reader;
+    for (size_t i = 0; i < reader->countdowns.count; i++) {
+        struct capture_countdown stored = *(const struct capture_countdown *)reader->countdowns.items[i];
+        struct countdown *countdown = ARRAY_APPEND(&estimator->countdowns);
+        if (!countdown)
+            return false;
+        *countdown = (struct countdown){.first_node = placed_node(reader, stored.node),
+                                        .untimed = capture_untimed_calls(stored.word),
+                                        .is_recursive = stored.is_recursive};
+    }
+    for (size_t i = 0; i < reader->samples.count; i++) {
+        struct capture_samples stored;
+        __builtin_memcpy(&stored, reader->samples.items[i], sizeof stored);
+        struct path found = {.node = placed_node(reader, stored.node),
+                             .countdown = BY_ID(estimator->countdowns, stored.countdown)};
+        if (!found.node || !found.countdown || !found.countdown->first_node || !stored.weight)
+            continue;
+        add_samples(&found.own, &stored);
+        add_samples(&found.countdown->all, &stored);
+        struct path *path = ARRAY_APPEND(&estimator->paths);
+        if (!path)
+            return false;
+        *path = found;
+    }
+    return true;
+}
+
+/* The time of the untimed calls that `part` stands for. Their number is known, so only their mean is estimated. */
+static struct estimate estimate_of(const struct estimator *estimator, const struct countdown *countdown,
+                                   const struct sampled *part, int time)
+{
+    const struct sampled *all = &countdown->all;
+    const struct sums *sums = &part->times[time];
+    double scale = (double)countdown->untimed / all->weight, mean = sums->weighted / all->weight;
+    double squares = sums->spread_squares - 2 * mean * sums->spread + mean * mean * all->spread_weight;
+    double ticks = at_least_zero(scale * sums->weighted);
+    /* A few samples say little of their own spread. */
+    double variance = scale * scale * at_least_zero(squares) + ticks * ticks / (all->count * all->count);
+    return (struct estimate){ticks, variance,
+                             scale * sums->corrections * COST_DOUBT * estimator->reader->header.call_cost_ticks};
+}
+
+static struct profile_node *node_of(const struct estimator *estimator, const struct node_entry *entry)
+{
+    return &estimator->reader->profile->nodes.items[entry->id - 1];
+}
+
+/* A function that was sampled too briefly for a single sample is taken to go on as it began. */
+static bool add_paths_without_samples(struct estimator *estimator)
+{
+    for (size_t i = 0; i < estimator->countdowns.count; i++) {
+        struct countdown *countdown = &estimator->countdowns.items[i];
+        if (countdown->all.weight > 0 || !countdown->first_node || !countdown->untimed)
+            continue;
+        const struct profile_node *node = node_of(estimator, countdown->first_node);
+        double calls = node->calls ? (double)node->calls : 1;
+        countdown->all = (struct sampled){.count = 1, .weight = 1};
+        countdown->all.times[TOTAL] = (struct sums){ticks_of(estimator, node->total_ns) / calls, 1, 0, 0};
+        countdown->all.times[SELF] = (struct sums){ticks_of(estimator, node->self_ns) / calls, 1, 0, 0};
+        struct path *path = ARRAY_APPEND(&estimator->paths);
+        if (!path)
+            return false;
+        *path = (struct path){.node = countdown->first_node, .countdown = countdown, .own = countdown->all};
+    }
+    return true;
+}
+
+/* The untimed calls in a node cannot have taken more than its self time. Returns the part of their estimate that fits.
+ */
+static double part_that_fits(const struct estimator *estimator, size_t parent)
+{
+    if (!parent)
+        return 1;
+    double room = ticks_of(estimator, estimator->reader->profile->nodes.items[parent - 1].self_ns);
+    return estimator->claimed_ticks[parent] > room ? room / estimator->claimed_ticks[parent] : 1;
+}
+
+static void fit_paths(struct estimator *estimator)
+{
+    for (size_t i = 0; i < estimator->paths.count; i++) {
+        struct path *path = &estimator->paths.items[i];
+        for (int time = 0; time < TIMES; time++)
+            path->times[time] = estimate_of(estimator, path->countdown, &path->own, time);
+        estimator->claimed_ticks[node_of(estimator, path->node)->parent] += path->times[SELF].ticks;
+    }
+    for (size_t i = 0; i < estimator->paths.count; i++) {
+        struct path *path = &estimator->paths.items[i];
+        double fits = part_that_fits(estimator, node_of(estimator, path->node)->parent);
+        for (int time = 0; time < TIMES; time++) {
+            double cut = path->times[time].ticks * (1 - fits);
+            path->times[time].ticks -= cut;
+            path->times[time].doubt += cut;
+        }
+    }
+}
+
+static void move_time(struct estimator *estimator, const struct path *path)
+{
+    struct profile *profile = estimator->reader->profile;
+    struct countdown *countdown = path->countdown;
+    struct profile_node *node = node_of(estimator, path->node), *parent = BY_ID(profile->nodes, node->parent);
+    struct row_estimate *estimate = &estimator->rows[node->row];
+    uint64_t self_ns = whole_ns(estimator, path->times[SELF].ticks);
+    if (parent) {
+        struct profile_row *above = &profile->rows.items[parent->row];
+        self_ns = self_ns < parent->self_ns ? self_ns : parent->self_ns;
+        parent->self_ns -= self_ns;
+        above->self_ns = difference(above->self_ns, self_ns);
+        estimator->rows[parent->row].times[SELF].variance += path->times[SELF].variance;
+        estimator->rows[parent->row].times[SELF].doubt += path->times[SELF].doubt;
+    }
+    node->self_ns += self_ns;
+    node->total_ns += self_ns;
+    profile->rows.items[node->row].self_ns += self_ns;
+    for (int time = 0; time < TIMES; time++) {
+        estimate->times[time].ticks += path->times[time].ticks;
+        estimate->times[time].doubt += path->times[time].doubt;
+    }
+    /* Rounded so that the paths' calls add up to the exact count. */
+    countdown->placed_weight += path->own.weight;
+    double part = countdown->placed_weight / countdown->all.weight;
+    uint64_t placed = part < 1 ? (uint64_t)(part * (double)countdown->untimed) : countdown->untimed;
+    node->calls += placed - countdown->placed;
+    node->estimated += placed - countdown->placed;
+    countdown->placed = placed;
+}
+
+static void count_calls(struct estimator *estimator, const struct countdown *countdown)
+{
+    size_t index = node_of(estimator, countdown->first_node)->row;
+    struct profile_row *row = &estimator->reader->profile->rows.items[index];
+    row->calls += countdown->untimed;
+    row->untimed += countdown->untimed;
+    row->estimated += countdown->untimed;
+    estimator->rows[index].is_recursive |= countdown->is_recursive;
+    for (int time = 0; time < TIMES; time++)
+        estimator->rows[index].times[time].variance +=
+            estimate_of(estimator, countdown, &countdown->all, time).variance;
+}
+
+static uint64_t error_ns(const struct estimator *estimator, const struct estimate *estimate)
+{
+    return whole_ns(estimator, STANDARD_ERRORS * __builtin_sqrt(estimate->variance) + estimate->doubt);
+}
+
+/* Whether an untimed call was inside another of its function is not known, so a recursive one's total is known only to
+ * lie between its self time and the sum over all of its calls. */
+static void conclude_row(const struct estimator *estimator, struct profile_row *row,
+                         const struct row_estimate *estimate, uint64_t covered_ns)
+{
+    row->self_error_ns += error_ns(estimator, &estimate->times[SELF]);
+    if (!row->estimated)
+        return;
+    uint64_t most_ns = row->total_ns + whole_ns(estimator, estimate->times[TOTAL].ticks);
+    most_ns = most_ns > covered_ns ? covered_ns : most_ns;
+    most_ns = most_ns < row->self_ns ? row->self_ns : most_ns;
+    uint64_t unknown_ns = estimate->is_recursive ? (most_ns - row->self_ns) / 2 : 0;
+    uint64_t sampling_ns = error_ns(estimator, &estimate->times[TOTAL]);
+    row->total_ns = most_ns - unknown_ns;
+    row->total_error_ns += unknown_ns + (sampling_ns < covered_ns ? sampling_ns : covered_ns);
+}
+
+static void estimate_all(struct estimator *estimator)
+{
+    struct profile *profile = estimator->reader->profile;
+    fit_paths(estimator);
+    for (size_t i = 0; i < estimator->paths.count; i++)
+        move_time(estimator, &estimator->paths.items[i]);
+    for (size_t i = 0; i < estimator->countdowns.count; i++) {
+        if (estimator->countdowns.items[i].first_node && estimator->countdowns.items[i].untimed)
+            count_calls(estimator, &estimator->countdowns.items[i]);
+    }
+    uint64_t covered_ns = 0;
+    for (size_t i = 0; i < profile->rows.count; i++)
+        covered_ns += profile_kind_is_gpu(profile->rows.items[i].key.kind) ? 0 : profile->rows.items[i].self_ns;
+    for (size_t i = 0; i < profile->rows.count; i++)
+        conclude_row(estimator, &profile->rows.items[i], &estimator->rows[i], covered_ns);
+}
+
+void reader_add_estimates(struct reader *reader)
+{
+    if (reader->countdowns.count == 0)
+        return;
+    struct estimator estimator = {
+        .reader = reader,
+        .rows = memory_alloc((reader->profile->rows.count + 1) * sizeof *estimator.rows),
+        .claimed_ticks = memory_alloc((reader->profile->nodes.count + 1) * sizeof *estimator.claimed_ticks),
+    };
+    if (estimator.rows && estimator.claimed_ticks && gather(&estimator) && add_paths_without_samples(&estimator))
+        estimate_all(&estimator);
+    memory_free(estimator.rows);
+    memory_free(estimator.claimed_ticks);
+    memory_free(estimator.countdowns.items);
+    memory_free(estimator.paths.items);
+}
