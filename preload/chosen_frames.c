@@ -76,7 +76,7 @@ static void apply_budget(struct thread *thread, struct call_node *node, enum fra
         budget_exempt_open_calls(thread);
     uint32_t weight = budget_weigh_call(thread, node, has_countdown);
     if (weight && (*notes || (*notes = frame_notes_new(thread))))
-        (*notes)->sample = (struct sample){weight, 0, thread->budget.timed_calls, node->tally->stored.setup_ticks};
+        (*notes)->sample = (struct sample){.weight = weight, .program_before = thread->budget.program};
 }
 
 uint32_t chosen_frames_open(const struct libprof_site *site, enum frame_kind kind, uintptr_t position, uint64_t tag,

@@ -9,7 +9,7 @@
 /* A call that the overhead budget chose to time. */
 struct sample {
     uint32_t weight; /* how many untimed calls it stands for; zero in any other frame */
-    uint64_t callees, timed_calls_before, setup_ticks_before;
+    struct stretches own, program_before;
 };
 
 struct frame_notes {

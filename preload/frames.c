@@ -96,6 +96,8 @@ struct thread *frames_enter_slowly(uintptr_t position, const struct libprof_site
         if (this_thread.epoch == process_page.epoch || (site && thread_attach(site->delicate, &loss))) {
             if (was_abandoned)
                 recount_open_frames(this_thread.thread);
+            if (budget_is_on)
+                budget_on_enter(this_thread.thread);
             return this_thread.thread;
         }
         frames_leave();
@@ -166,7 +168,7 @@ static void reopen(struct thread *thread, struct frame *closed)
 static void complete(struct thread *thread, struct frame *frame, uint64_t ticks)
 {
     if (frame->notes && frame->notes->sample.weight)
-        budget_add_sample(thread, frame, ticks);
+        budget_add_sample(thread, frame);
     call_tree_sample(frame->node->tally, ticks);
     frame_notes_complete(thread, &frame->notes, frame->node->tally, ticks);
 }

@@ -54,6 +54,8 @@ ALWAYS_INLINE struct thread *frames_enter(uintptr_t position, const struct libpr
     struct thread *thread = this_thread.thread;
     if (!thread)
         __builtin_unreachable();
+    if (UNLIKELY(budget_is_on))
+        budget_on_enter(thread);
     return thread;
 }
 

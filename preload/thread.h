@@ -14,7 +14,14 @@ struct pace {
     bool is_exempt, is_recursive;
 };
 
+/* The time that the program ran between hooks, and in how many stretches. */
+struct stretches {
+    uint64_t ticks, count;
+};
+
 struct thread_budget {
+    struct stretches program;
+    uint64_t left_ticks; /* when the latest hook ended */
     uint64_t **countdowns; /* the word of each, by the id of its site */
     uint64_t timed_calls, reviewed_ticks, random;
     uint64_t gap_ticks; /* the least time from one timed call of a function to its next */

@@ -5,13 +5,13 @@
 #include "report/capture_reader.h"
 
 /* The cost of timing is measured in a tight loop. Among other code it differs, by up to about this part of itself. */
-#define COST_DOUBT 0.25
+#define COST_DOUBT 0.5
 #define STANDARD_ERRORS 2.0
 
 enum { TOTAL, SELF, TIMES };
 
 struct sums {
-    double weighted, corrections, spread, spread_squares;
+    double weighted, stretches, spread, spread_squares;
 };
 
 /* One path's samples, or all those of a function on a thread. */
@@ -76,7 +76,7 @@ static void add_samples(struct sampled *sum, const struct capture_samples *store
     sum->spread_weight += (double)stored->spread_weight;
     for (int time = 0; time < TIMES; time++) {
         sum->times[time].weighted += (double)times[time]->weighted;
-        sum->times[time].corrections += (double)times[time]->corrections;
+        sum->times[time].stretches += (double)times[time]->stretches;
         sum->times[time].spread += (double)times[time]->spread;
         sum->times[time].spread_squares += (double)times[time]->spread_squares;
     }
@@ -129,7 +129,7 @@ static struct estimate estimate_of(const struct estimator *estimator, const stru
     /* A few samples say little of their own spread. */
     double variance = scale * scale * at_least_zero(squares) + ticks * ticks / (all->count * all->count);
     return (struct estimate){ticks, variance,
-                             scale * sums->corrections * COST_DOUBT * estimator->reader->header.call_cost_ticks};
+                             scale * sums->stretches * COST_DOUBT * (double)estimator->reader->header.stretch_cost_ticks};
 }
 
 static struct profile_node *node_of(const struct estimator *estimator, const struct node_entry *entry)

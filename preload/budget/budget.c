@@ -92,20 +92,12 @@ static void set_countdown(struct capture_countdown *countdown, uint32_t calls)
     __atomic_store_n(&countdown->word, word, __ATOMIC_RELAXED);
 }
 
-static void count_call(struct thread *thread)
-{
-    struct frame_notes *around = thread->top->notes;
-    if (around)
-        around->sample.callees++;
-    if (++thread->budget.timed_calls % CALLS_BETWEEN_THREAD_REVIEWS == 0)
-        review_thread(&thread->budget);
-}
-
 uint32_t budget_weigh_call(struct thread *thread, struct call_node *node, bool has_countdown)
 {
     struct tally *tally = node->tally;
     struct pace *pace = &tally->pace;
-    count_call(thread);
+    if (++thread->budget.timed_calls % CALLS_BETWEEN_THREAD_REVIEWS == 0)
+        review_thread(&thread->budget);
     if (!has_countdown)
         return 0;
     pace->timed_calls++;
@@ -125,18 +117,12 @@ uint32_t budget_weigh_call(struct thread *thread, struct call_node *node, bool h
     return weight && (node->samples || records_add_samples(node)) ? weight : 0;
 }
 
-/* An untimed call has none of the cost of timing, so that is taken out. */
-void budget_add_sample(struct thread *thread, const struct frame *frame, uint64_t ticks)
+void budget_add_sample(struct thread *thread, const struct frame *frame)
 {
     const struct sample *sample = &frame->notes->sample;
-    if (!frame->node->samples)
-        return;
-    uint64_t cost = capture_header->call_cost_ticks, inside = capture_header->inside_cost_ticks;
-    uint64_t below = thread->budget.timed_calls - sample->timed_calls_before;
-    uint64_t own = ticks - inside - (frame->node->tally->stored.setup_ticks - sample->setup_ticks_before);
-    records_add_sample(frame->node->samples, sample->weight, (struct timing){(int64_t)(own - below * cost), below + 1},
-                       (struct timing){(int64_t)(own - frame->stored.child_ticks - sample->callees * (cost - inside)),
-                                       sample->callees + 1});
+    struct stretches now = thread->budget.program, before = sample->program_before;
+    records_add_sample(frame->node->samples, sample->weight,
+                       (struct stretches){now.ticks - before.ticks, now.count - before.count}, sample->own);
 }
 
 void budget_exempt_open_calls(struct thread *thread)
@@ -150,11 +136,26 @@ void budget_exempt_open_calls(struct thread *thread)
     }
 }
 
+void budget_on_enter(struct thread *thread)
+{
+    int64_t ticks = (int64_t)(timer_ticks() - thread->budget.left_ticks);
+    ticks = ticks > 0 ? ticks : 0;
+    thread->budget.program.ticks += (uint64_t)ticks;
+    thread->budget.program.count++;
+    struct frame_notes *notes = thread->top->notes;
+    if (notes) {
+        notes->sample.own.ticks += (uint64_t)ticks;
+        notes->sample.own.count++;
+    }
+}
+
 /* The callees of a sample are all timed, or its self time would not be known. */
 void budget_on_leave(void)
 {
-    const struct thread *thread = this_thread.epoch == process_page.epoch ? this_thread.thread : NULL;
+    struct thread *thread = this_thread.epoch == process_page.epoch ? this_thread.thread : NULL;
     bool may_count = thread && !this_thread.shared_epoch && !(thread->top->notes && thread->top->notes->sample.weight) &&
                      (!window_judges_calls() || window_is_open());
     this_thread.countdowns = may_count ? thread->budget.countdowns : NULL;
+    if (thread)
+        thread->budget.left_ticks = timer_ticks();
 }

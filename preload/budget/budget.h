@@ -20,14 +20,16 @@ bool budget_covers(const struct libprof_site *site);
  * `node` is of that trampoline's site. Returns how many untimed calls this one stands for. */
 uint32_t budget_weigh_call(struct thread *thread, struct call_node *node, bool has_countdown);
 
-/* The call of a frame that stands for untimed ones has completed, in `ticks`. */
-void budget_add_sample(struct thread *thread, const struct frame *frame, uint64_t ticks);
+/* The call of a frame that stands for untimed ones has completed. */
+void budget_add_sample(struct thread *thread, const struct frame *frame);
 
 /* Something is happening that belongs to the open calls, such as a launch or a label. Every later call of their
  * functions is timed, so that it has a frame to belong to. */
 void budget_exempt_open_calls(struct thread *thread);
 
-/* Tells the trampolines whether they may count the thread's next calls. */
+/* At each end of a hook. A sample is the time between hooks, since an untimed call has none. Leaving also tells the
+ * trampolines whether they may count the thread's next calls. */
+void budget_on_enter(struct thread *thread);
 void budget_on_leave(void);
 
 #endif

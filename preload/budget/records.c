@@ -77,19 +77,20 @@ bool records_add_samples(struct call_node *node)
     return node->samples;
 }
 
-static void add_timing(struct capture_sums *sums, uint64_t weight, struct timing timing)
+static void add_time(struct capture_sums *sums, uint64_t weight, struct stretches stretches)
 {
-    __int128 spread_ticks = (__int128)timing.ticks * (int64_t)(weight * (weight + 1));
-    sums->weighted += timing.ticks * (int64_t)weight;
-    sums->corrections += timing.corrections * weight;
+    int64_t ticks = (int64_t)(stretches.ticks - stretches.count * capture_header->stretch_cost_ticks);
+    __int128 spread_ticks = (__int128)ticks * (int64_t)(weight * (weight + 1));
+    sums->weighted += ticks * (int64_t)weight;
+    sums->stretches += stretches.count * weight;
     sums->spread += spread_ticks;
-    sums->spread_squares += spread_ticks * timing.ticks;
+    sums->spread_squares += spread_ticks * ticks;
 }
 
-void records_add_sample(struct capture_samples *samples, uint32_t weight, struct timing total, struct timing self)
+void records_add_sample(struct capture_samples *samples, uint32_t weight, struct stretches total, struct stretches self)
 {
-    add_timing(&samples->total, weight, total);
-    add_timing(&samples->self, weight, self);
+    add_time(&samples->total, weight, total);
+    add_time(&samples->self, weight, self);
     samples->count++;
     samples->weight += weight;
     samples->spread_weight += (uint64_t)weight * (weight + 1);
