@@ -4,14 +4,18 @@
  * and where; it is moved from there to the function's own row and nodes. */
 #include "report/capture_reader.h"
 
-/* The cost of timing is measured in a tight loop. Among other code it differs, by up to about this part of itself. */
-#define COST_DOUBT 0.5
+/* A sample has had one clock reading taken out for each stretch between hooks, but the way out of one hook and into the
+ * next costs more, by how cold it is. In clock readings: the most that all functions share, and the standard deviation
+ * of each one's own part. */
+#define MOST_BIAS 2.0
+#define OWN_BIAS 0.3
 #define STANDARD_ERRORS 2.0
 
 enum { TOTAL, SELF, TIMES };
+enum { ENOUGH_SAMPLES = 30 };
 
 struct sums {
-    double weighted, stretches, spread, spread_squares;
+    double weighted, clock_ticks, spread, spread_squares;
 };
 
 /* One path's samples, or all those of a function on a thread. */
@@ -50,6 +54,7 @@ struct estimator {
     ARRAY_OF(struct path) paths;
     struct row_estimate *rows;
     double *claimed_ticks; /* of each node's self time, by id */
+    double bias, bias_doubt; /* in clock readings */
 };
 
 static double at_least_zero(double value)
@@ -76,7 +81,7 @@ static void add_samples(struct sampled *sum, const struct capture_samples *store
     sum->spread_weight += (double)stored->spread_weight;
     for (int time = 0; time < TIMES; time++) {
         sum->times[time].weighted += (double)times[time]->weighted;
-        sum->times[time].stretches += (double)times[time]->stretches;
+        sum->times[time].clock_ticks += (double)times[time]->clock_ticks;
         sum->times[time].spread += (double)times[time]->spread;
         sum->times[time].spread_squares += (double)times[time]->spread_squares;
     }
@@ -125,11 +130,15 @@ static struct estimate estimate_of(const struct estimator *estimator, const stru
     const struct sums *sums = &part->times[time];
     double scale = (double)countdown->untimed / all->weight, mean = sums->weighted / all->weight;
     double squares = sums->spread_squares - 2 * mean * sums->spread + mean * mean * all->spread_weight;
-    double ticks = at_least_zero(scale * sums->weighted);
+    double deviation = scale * __builtin_sqrt(at_least_zero(squares)), clock_ticks = scale * sums->clock_ticks;
+    double ticks = scale * sums->weighted;
+    /* A sample or two that outweigh all others were probably interrupted. They count in the error bar alone. */
+    double outlying = part->count >= ENOUGH_SAMPLES && deviation > ticks / 2 ? deviation : 0;
+    ticks = at_least_zero(ticks - outlying - clock_ticks * estimator->bias);
     /* A few samples say little of their own spread. */
-    double variance = scale * scale * at_least_zero(squares) + ticks * ticks / (all->count * all->count);
-    return (struct estimate){ticks, variance,
-                             scale * sums->stretches * COST_DOUBT * (double)estimator->reader->header.stretch_cost_ticks};
+    double few = ticks / all->count, own_bias = clock_ticks * OWN_BIAS;
+    return (struct estimate){ticks, deviation * deviation + own_bias * own_bias + few * few,
+                             clock_ticks * estimator->bias_doubt};
 }
 
 static struct profile_node *node_of(const struct estimator *estimator, const struct node_entry *entry)
@@ -155,6 +164,48 @@ static bool add_paths_without_samples(struct estimator *estimator)
         *path = (struct path){.node = countdown->first_node, .countdown = countdown, .own = countdown->all};
     }
     return true;
+}
+
+/* No function takes less than no time. */
+static double bias_that_zeroes_a_function(const struct estimator *estimator, double most)
+{
+    for (size_t i = 0; i < estimator->countdowns.count; i++) {
+        const struct sampled *all = &estimator->countdowns.items[i].all;
+        const struct sums *self = &all->times[SELF];
+        if (all->count >= ENOUGH_SAMPLES && self->weighted < most * self->clock_ticks)
+            most = self->weighted / self->clock_ticks;
+    }
+    return most;
+}
+
+/* Nor do the untimed calls take more than the self time of the calls around them. */
+static double bias_that_fills_the_callers(struct estimator *estimator, double least)
+{
+    const struct profile *profile = estimator->reader->profile;
+    double excess = 0, clock_ticks = 0;
+    for (size_t i = 0; i < estimator->paths.count; i++) {
+        const struct path *path = &estimator->paths.items[i];
+        size_t parent = node_of(estimator, path->node)->parent;
+        double scale = parent ? (double)path->countdown->untimed / path->countdown->all.weight : 0;
+        excess += parent ? estimate_of(estimator, path->countdown, &path->own, SELF).ticks : 0;
+        clock_ticks += scale * path->own.times[SELF].clock_ticks;
+        estimator->claimed_ticks[parent] = 1;
+    }
+    for (size_t id = 1; id <= profile->nodes.count; id++) {
+        excess -= estimator->claimed_ticks[id] * ticks_of(estimator, profile->nodes.items[id - 1].self_ns);
+        estimator->claimed_ticks[id] = 0;
+    }
+    return clock_ticks > 0 && excess > least * clock_ticks ? excess / clock_ticks : least;
+}
+
+static void bound_bias(struct estimator *estimator)
+{
+    double most = bias_that_zeroes_a_function(estimator, MOST_BIAS);
+    double least = bias_that_fills_the_callers(estimator, 0);
+    least = least < MOST_BIAS ? least : MOST_BIAS;
+    estimator->bias = (least + most) / 2;
+    /* Bounds that meet do not make it certain, since it is not quite the same for all. */
+    estimator->bias_doubt = most - least > estimator->bias ? (most - least) / 2 : at_least_zero(estimator->bias) / 2;
 }
 
 /* The untimed calls in a node cannot have taken more than its self time. Returns the part of their estimate that fits.
@@ -230,9 +281,10 @@ static void count_calls(struct estimator *estimator, const struct countdown *cou
             estimate_of(estimator, countdown, &countdown->all, time).variance;
 }
 
-static uint64_t error_ns(const struct estimator *estimator, const struct estimate *estimate)
+static uint64_t error_ns(const struct estimator *estimator, const struct estimate *estimate, uint64_t most_ns)
 {
-    return whole_ns(estimator, STANDARD_ERRORS * __builtin_sqrt(estimate->variance) + estimate->doubt);
+    uint64_t ns = whole_ns(estimator, STANDARD_ERRORS * __builtin_sqrt(estimate->variance) + estimate->doubt);
+    return ns < most_ns ? ns : most_ns;
 }
 
 /* Whether an untimed call was inside another of its function is not known, so a recursive one's total is known only to
@@ -240,21 +292,21 @@ static uint64_t error_ns(const struct estimator *estimator, const struct estimat
 static void conclude_row(const struct estimator *estimator, struct profile_row *row,
                          const struct row_estimate *estimate, uint64_t covered_ns)
 {
-    row->self_error_ns += error_ns(estimator, &estimate->times[SELF]);
+    row->self_error_ns += error_ns(estimator, &estimate->times[SELF], covered_ns);
     if (!row->estimated)
         return;
     uint64_t most_ns = row->total_ns + whole_ns(estimator, estimate->times[TOTAL].ticks);
     most_ns = most_ns > covered_ns ? covered_ns : most_ns;
     most_ns = most_ns < row->self_ns ? row->self_ns : most_ns;
     uint64_t unknown_ns = estimate->is_recursive ? (most_ns - row->self_ns) / 2 : 0;
-    uint64_t sampling_ns = error_ns(estimator, &estimate->times[TOTAL]);
     row->total_ns = most_ns - unknown_ns;
-    row->total_error_ns += unknown_ns + (sampling_ns < covered_ns ? sampling_ns : covered_ns);
+    row->total_error_ns += unknown_ns + error_ns(estimator, &estimate->times[TOTAL], covered_ns);
 }
 
 static void estimate_all(struct estimator *estimator)
 {
     struct profile *profile = estimator->reader->profile;
+    bound_bias(estimator);
     fit_paths(estimator);
     for (size_t i = 0; i < estimator->paths.count; i++)
         move_time(estimator, &estimator->paths.items[i]);

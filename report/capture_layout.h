@@ -74,8 +74,7 @@ struct capture_header {
     uint64_t dropped_until_ticks; /* every dropped event had ended by then */
     uint64_t paused_ns;           /* from outside, in the pauses that have ended */
     uint64_t paused_since_ns;     /* CLOCK_MONOTONIC, while PAUSE_FROM_OUTSIDE is set */
-    uint64_t stretch_cost_ticks;  /* the part of two hooks that falls between them; taken out of samples */
-    uint64_t reserved[15];
+    uint64_t reserved[16];
     uint64_t losses[CAPTURE_LOSS_SLOTS];
 };
 
@@ -304,7 +303,7 @@ static inline uint64_t capture_untimed_calls(uint64_t word)
 /* Sums over samples of x ticks, each of which stands for w untimed calls. */
 struct capture_sums {
     int64_t weighted;        /* w x */
-    uint64_t stretches;      /* w, times the number of stretches between hooks that x is made of */
+    uint64_t clock_ticks;    /* w, times the cost of reading the clock that was taken out of x */
     __int128 spread;         /* w (w + 1) x */
     __int128 spread_squares; /* w (w + 1) x x */
 };

@@ -16,9 +16,11 @@ enum {
     CALLS_BETWEEN_REVIEWS = 64, /* of a function whose every call is timed */
     SAMPLES_BETWEEN_REVIEWS = 4,
     MOST_GAP_FACTOR = 1 << 14,
+    MOST_COLD_FACTOR = 4, /* of the cost of a call, over that in a tight loop */
     LONG_CALL_FACTOR = 16,    /* a call that lasts this many least gaps spends too little of the budget to be sampled */
     LEAST_CALLS_A_PERIOD = 32, /* so that the calls after a function's last sample are a small part of them all */
     EXEMPT_DEPTH = 16,
+    FIRST_CLOCK_READINGS = 32,
 };
 
 bool budget_is_on;
@@ -38,33 +40,41 @@ bool budget_covers(const struct libprof_site *site)
     return budget_is_on && site->id < LIMIT_SAMPLED_SITES && site->window_role == WINDOW_FOLLOWS;
 }
 
-/* The time from one timed call to the next at which timing takes just the budget. */
-static uint64_t least_gap_ticks(void)
-{
-    return (capture_header->call_cost_ticks + 1ULL) * SETTING_WHOLE_SHARE / share;
-}
-
-/* The thread's functions all get the same gap, which grows until together they keep to the budget. */
-static void review_thread(struct thread_budget *budget)
-{
-    uint64_t now = timer_ticks(), least = least_gap_ticks();
-    uint64_t actual = (now - budget->reviewed_ticks) / CALLS_BETWEEN_THREAD_REVIEWS;
-    actual = actual < least / 2 ? least / 2 : actual > least * 2 ? least * 2 : actual;
-    /* Functions take up a new gap only at their own reviews, so a full correction would overshoot. */
-    uint64_t gap = budget->gap_ticks * (7 * least + least) / (7 * least + actual);
-    budget->gap_ticks = gap < least ? least : gap > least * MOST_GAP_FACTOR ? least * MOST_GAP_FACTOR : gap;
-    budget->reviewed_ticks = now;
-}
-
 static uint64_t smaller(uint64_t a, uint64_t b)
 {
     return a < b ? a : b;
 }
 
+static uint64_t within(uint64_t value, uint64_t least, uint64_t most)
+{
+    return value < least ? least : smaller(value, most);
+}
+
+/* The time from one timed call to the next at which timing takes just the budget. */
+static uint64_t least_gap_ticks(const struct thread_budget *budget)
+{
+    uint64_t warm = capture_header->call_cost_ticks + 1ULL;
+    return within(budget->call_cost_ticks, warm, warm * MOST_COLD_FACTOR) * SETTING_WHOLE_SHARE / share;
+}
+
+/* The thread's functions all get the same gap, which grows until together they keep to the budget. */
+static void review_thread(struct thread_budget *budget)
+{
+    uint64_t elapsed = budget->left_ticks - budget->reviewed_ticks;
+    uint64_t in_hooks = elapsed - smaller(elapsed, budget->program.ticks - budget->reviewed_program_ticks);
+    /* A call has two stretches, which hold about two clock readings each of libprof's. */
+    budget->call_cost_ticks = in_hooks / CALLS_BETWEEN_THREAD_REVIEWS + budget->clock_ticks / 2;
+    uint64_t least = least_gap_ticks(budget), actual = smaller(elapsed / CALLS_BETWEEN_THREAD_REVIEWS, 2 * least);
+    /* Functions take up a new gap only at their own reviews, so a full correction would overshoot. */
+    budget->gap_ticks = within(budget->gap_ticks * 1024 / (768 + 256 * actual / least), least, least * MOST_GAP_FACTOR);
+    budget->reviewed_ticks = budget->left_ticks;
+    budget->reviewed_program_ticks = budget->program.ticks;
+}
+
 static void review_function(const struct thread_budget *budget, struct tally *tally)
 {
     struct pace *pace = &tally->pace;
-    uint64_t now = timer_ticks(), least = least_gap_ticks();
+    uint64_t now = timer_ticks(), least = least_gap_ticks(budget);
     uint64_t calls = pace->timed_calls + (pace->countdown ? capture_untimed_calls(pace->countdown->word) : 0);
     uint64_t gap = budget->gap_ticks > least ? budget->gap_ticks : least;
     uint64_t period = (calls - pace->reviewed_calls) * gap / (now - pace->reviewed_ticks + 1) + 1;
@@ -117,11 +127,21 @@ uint32_t budget_weigh_call(struct thread *thread, struct call_node *node, bool h
     return weight && (node->samples || records_add_samples(node)) ? weight : 0;
 }
 
+/* It can double while the core's other thread is busy, so it is measured beside the samples. */
+static uint64_t clock_cost(struct thread_budget *budget)
+{
+    do {
+        uint64_t first = timer_ticks(), ticks = timer_ticks() - first, mean = budget->clock_ticks / 8;
+        budget->clock_ticks += smaller(ticks, 2 * mean + 32) - mean;
+    } while (++budget->clock_readings < FIRST_CLOCK_READINGS);
+    return budget->clock_ticks / 8;
+}
+
 void budget_add_sample(struct thread *thread, const struct frame *frame)
 {
     const struct sample *sample = &frame->notes->sample;
     struct stretches now = thread->budget.program, before = sample->program_before;
-    records_add_sample(frame->node->samples, sample->weight,
+    records_add_sample(frame->node->samples, sample->weight, clock_cost(&thread->budget),
                        (struct stretches){now.ticks - before.ticks, now.count - before.count}, sample->own);
 }
 

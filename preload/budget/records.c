@@ -77,20 +77,20 @@ bool records_add_samples(struct call_node *node)
     return node->samples;
 }
 
-static void add_time(struct capture_sums *sums, uint64_t weight, struct stretches stretches)
+static void add_time(struct capture_sums *sums, uint64_t weight, uint64_t clock_ticks, struct stretches stretches)
 {
-    int64_t ticks = (int64_t)(stretches.ticks - stretches.count * capture_header->stretch_cost_ticks);
+    int64_t ticks = (int64_t)(stretches.ticks - stretches.count * clock_ticks);
     __int128 spread_ticks = (__int128)ticks * (int64_t)(weight * (weight + 1));
     sums->weighted += ticks * (int64_t)weight;
-    sums->stretches += stretches.count * weight;
+    sums->clock_ticks += stretches.count * clock_ticks * weight;
     sums->spread += spread_ticks;
     sums->spread_squares += spread_ticks * ticks;
 }
 
-void records_add_sample(struct capture_samples *samples, uint32_t weight, struct stretches total, struct stretches self)
+void records_add_sample(struct capture_samples *samples, uint32_t weight, uint64_t clock_ticks, struct stretches total, struct stretches self)
 {
-    add_time(&samples->total, weight, total);
-    add_time(&samples->self, weight, self);
+    add_time(&samples->total, weight, clock_ticks, total);
+    add_time(&samples->self, weight, clock_ticks, self);
     samples->count++;
     samples->weight += weight;
     samples->spread_weight += (uint64_t)weight * (weight + 1);

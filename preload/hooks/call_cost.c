@@ -37,15 +37,12 @@ void call_cost_measure(bool delicate)
     this_thread.busy = IDLE;
     for (int batch = 0; batch < BATCHES; batch++) {
         uint64_t total_before = node->stored.total_ticks, start = timer_ticks();
-        struct stretches before = this_thread.thread->budget.program;
         for (int call = 0; call < CALLS_PER_BATCH; call++)
             gate_call(&hook, gate_for(&hook));
         uint64_t each = (timer_ticks() - start) / CALLS_PER_BATCH;
         timeline_rewind(this_thread.thread);
         if (each < least) {
             least = each;
-            capture_header->stretch_cost_ticks =
-                (this_thread.thread->budget.program.ticks - before.ticks) / (2 * CALLS_PER_BATCH);
             inside = (node->stored.total_ticks - total_before) / CALLS_PER_BATCH;
         }
     }
