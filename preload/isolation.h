@@ -25,7 +25,7 @@ struct this_thread {
     uint64_t epoch;        /* `thread` records into the current capture while this equals process_page.epoch */
     uint64_t shared_epoch; /* nonzero once a clone shares all of this; see shared_storage.h */
     struct thread *thread;
-    uint64_t quick_epoch; /* `epoch` if all that a call needs is two readings of the TSC; else UINT64_MAX */
+    uint64_t quick_epoch;  /* `epoch` if all that a call needs is two readings of the TSC; else UINT64_MAX */
     uint64_t **countdowns; /* the thread's, while trampolines may count calls by themselves; else NULL */
     uint64_t refused_epoch;
     int owner_tid; /* set with shared_epoch */

@@ -139,7 +139,8 @@ static void take_block(struct thread *thread)
         pthread_setspecific(exit_key, (void *)1);
     this_thread.thread = thread;
     this_thread.epoch = process_page.epoch;
-    bool is_quick = timer_uses_tsc && !thread->counters && !budget_is_on && this_thread.shared_epoch != process_page.epoch;
+    bool is_quick =
+        timer_uses_tsc && !thread->counters && !budget_is_on && this_thread.shared_epoch != process_page.epoch;
     this_thread.quick_epoch = is_quick ? process_page.epoch : UINT64_MAX;
 }
 

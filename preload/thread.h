@@ -21,8 +21,8 @@ struct stretches {
 
 struct thread_budget {
     struct stretches program;
-    uint64_t clock_ticks; /* what eight readings of the clock have lately cost */
-    uint64_t left_ticks; /* when the latest hook ended */
+    uint64_t clock_ticks;  /* what eight readings of the clock have lately cost */
+    uint64_t left_ticks;   /* when the latest hook ended */
     uint64_t **countdowns; /* the word of each, by the id of its site */
     uint64_t timed_calls, random, clock_readings;
     uint64_t reviewed_ticks, reviewed_program_ticks, call_cost_ticks; /* at the latest review */

@@ -53,7 +53,7 @@ struct estimator {
     ARRAY_OF(struct countdown) countdowns;
     ARRAY_OF(struct path) paths;
     struct row_estimate *rows;
-    double *claimed_ticks; /* of each node's self time, by id */
+    double *claimed_ticks;   /* of each node's self time, by id */
     double bias, bias_doubt; /* in clock readings */
 };
 
@@ -303,6 +303,19 @@ static void conclude_row(const struct estimator *estimator, struct profile_row *
     row->total_error_ns += unknown_ns + error_ns(estimator, &estimate->times[TOTAL], covered_ns);
 }
 
+static void warn_of_estimates(struct profile *profile)
+{
+    unsigned long long calls = 0;
+    for (size_t i = 0; i < profile->rows.count; i++)
+        calls += profile->rows.items[i].estimated;
+    char *text = calls ? memory_format("calls counted but not timed, to keep to LIBPROF_BUDGET (their times, their "
+                                       "places in the tree and their callers' self times are estimates): %llu",
+                                       calls)
+                       : NULL;
+    profile_warn(profile, text);
+    memory_free(text);
+}
+
 static void estimate_all(struct estimator *estimator)
 {
     struct profile *profile = estimator->reader->profile;
@@ -314,6 +327,7 @@ static void estimate_all(struct estimator *estimator)
         if (estimator->countdowns.items[i].first_node && estimator->countdowns.items[i].untimed)
             count_calls(estimator, &estimator->countdowns.items[i]);
     }
+    warn_of_estimates(profile);
     uint64_t covered_ns = 0;
     for (size_t i = 0; i < profile->rows.count; i++)
         covered_ns += profile_kind_is_gpu(profile->rows.items[i].key.kind) ? 0 : profile->rows.items[i].self_ns;

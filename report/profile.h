@@ -126,6 +126,11 @@ uint64_t profile_row_percentile(const struct profile_row *row, unsigned percent)
 uint64_t profile_row_working_ns(const struct profile_row *row);
 /* Over that time, or zero. */
 uint64_t profile_row_bytes_per_second(const struct profile_row *row);
+/* Whether a time of the row comes in part from the overhead budget's samples. */
+static inline bool profile_row_is_estimate(const struct profile_row *row)
+{
+    return row->estimated || row->self_error_ns;
+}
 /* Whether libprof's own cost is more than a tenth of the row's self time. */
 bool profile_row_is_distorted(const struct profile_row *row);
 

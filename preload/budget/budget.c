@@ -12,12 +12,13 @@
 #include "collectors/timer.h"
 
 enum {
+    FIRST_TIMED_CALLS = 32768, /* of a thread. They cost a few milliseconds, and keep short runs exact */
     CALLS_BETWEEN_THREAD_REVIEWS = 512,
     CALLS_BETWEEN_REVIEWS = 64, /* of a function whose every call is timed */
     SAMPLES_BETWEEN_REVIEWS = 4,
     MOST_GAP_FACTOR = 1 << 14,
-    MOST_COLD_FACTOR = 4, /* of the cost of a call, over that in a tight loop */
-    LONG_CALL_FACTOR = 16,    /* a call that lasts this many least gaps spends too little of the budget to be sampled */
+    MOST_COLD_FACTOR = 4,  /* of the cost of a call, over that in a tight loop */
+    LONG_CALL_FACTOR = 16, /* a call that lasts this many least gaps spends too little of the budget to be sampled */
     LEAST_CALLS_A_PERIOD = 32, /* so that the calls after a function's last sample are a small part of them all */
     EXEMPT_DEPTH = 16,
     FIRST_CLOCK_READINGS = 32,
@@ -79,7 +80,8 @@ static void review_function(const struct thread_budget *budget, struct tally *ta
     uint64_t gap = budget->gap_ticks > least ? budget->gap_ticks : least;
     uint64_t period = (calls - pace->reviewed_calls) * gap / (now - pace->reviewed_ticks + 1) + 1;
     period = smaller(smaller(period, LIMIT_SAMPLING_PERIOD), calls / LEAST_CALLS_A_PERIOD);
-    if (pace->is_exempt || tally->stored.outermost_ticks / pace->timed_calls > least * LONG_CALL_FACTOR)
+    if (pace->is_exempt || budget->timed_calls < FIRST_TIMED_CALLS ||
+        tally->stored.outermost_ticks / pace->timed_calls > least * LONG_CALL_FACTOR)
         period = 1;
     pace->untimed_per_sample = (uint16_t)(period - (period > 0));
     pace->reviewed_calls = calls;
@@ -173,7 +175,8 @@ void budget_on_enter(struct thread *thread)
 void budget_on_leave(void)
 {
     struct thread *thread = this_thread.epoch == process_page.epoch ? this_thread.thread : NULL;
-    bool may_count = thread && !this_thread.shared_epoch && !(thread->top->notes && thread->top->notes->sample.weight) &&
+    bool may_count = thread && !this_thread.shared_epoch &&
+                     !(thread->top->notes && thread->top->notes->sample.weight) &&
                      (!window_judges_calls() || window_is_open());
     this_thread.countdowns = may_count ? thread->budget.countdowns : NULL;
     if (thread)

@@ -87,7 +87,8 @@ static void add_time(struct capture_sums *sums, uint64_t weight, uint64_t clock_
     sums->spread_squares += spread_ticks * ticks;
 }
 
-void records_add_sample(struct capture_samples *samples, uint32_t weight, uint64_t clock_ticks, struct stretches total, struct stretches self)
+void records_add_sample(struct capture_samples *samples, uint32_t weight, uint64_t clock_ticks, struct stretches total,
+                        struct stretches self)
 {
     add_time(&samples->total, weight, clock_ticks, total);
     add_time(&samples->self, weight, clock_ticks, self);

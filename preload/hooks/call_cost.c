@@ -30,7 +30,8 @@ void call_cost_measure(bool delicate)
         return;
     site->delicate = delicate;
     site->window_role = WINDOW_IGNORES;
-    const struct hook hook = {.resume = (uintptr_t)gate_empty_function, .site = site, .flags = budget_is_on ? HOOK_BUDGETED : 0};
+    const struct hook hook = {
+        .resume = (uintptr_t)gate_empty_function, .site = site, .flags = budget_is_on ? HOOK_BUDGETED : 0};
     node->tally->pace.is_exempt = true;
     uint64_t counter_losses = capture_header->losses[LOSS_COUNTERS], least = UINT32_MAX, inside = 0;
     /* Signals stay blocked, so nothing but these calls passes through the gate. */

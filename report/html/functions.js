@@ -11,8 +11,13 @@ const isCaller = (row) => row.kind === "caller";
 const ROW_MARKS = [
   {
     sign: "+",
-    applies: (row) => !isCaller(row) && row.completed < row.calls,
+    applies: (row) => !isCaller(row) && row.completed + (row.estimated || 0) < row.calls,
     meaning: "Some calls did not return or were not timed; the percentiles leave those out.",
+  },
+  {
+    sign: "*",
+    applies: (row) => row.estimated || row.self_error_ns,
+    meaning: "Times are estimates from a sample of calls, within their error bars 19 times in 20. Counts are exact.",
   },
   {
     sign: "?",
@@ -32,6 +37,8 @@ function measureColumns(row) {
   return [
     timeColumn(isCaller(row) ? "In CUDA" : "Total", "With callees", (part) => part.total_ns),
     { label: isCaller(row) ? "CUDA calls" : "Calls", value: (part) => part.calls, show: count },
+    timeColumn("Self ±", "The error bar of the self time", (part) => part.self_error_ns),
+    timeColumn("Total ±", "The error bar of the total", (part) => part.total_error_ns),
     timeColumn("P50", "The median call", ifTimed("p50_ns")),
     timeColumn("P99", "99 calls in 100 were no longer", ifTimed("p99_ns")),
     timeColumn("Max", "The longest call", ifTimed("max_ns")),

@@ -20,11 +20,11 @@ struct table {
     const struct profile *profile;
     const struct terminal *terminal;
     uint64_t wall_ns, call_cost_ns;
-    bool marked_distorted, marked_incomplete, marked_approximate;
+    bool marked_distorted, marked_incomplete, marked_approximate, marked_estimate;
     struct roofline_lines rooflines;
     /* Of the section that is being printed. */
     int calls_width;
-    bool shows_gpu_time, shows_launch_times;
+    bool shows_errors, shows_gpu_time, shows_launch_times;
 };
 
 static struct short_text duration_if(bool is_known, uint64_t ns)
@@ -41,8 +41,9 @@ static void print_heading(const struct table *table, const struct section *secti
     else
         terminal_print(terminal, STYLE_BOLD, "%s (%s)", section->place == PLACE_GPU ? "GPU" : "Host", device);
     fputc('\n', terminal->stream);
-    terminal_print(terminal, STYLE_DIM, "%8s %6s %8s %*s %8s %8s%s", "SELF", "SHARE", "TOTAL", table->calls_width,
-                   "CALLS", "P50", "P99", table->shows_gpu_time ? "      GPU" : "");
+    terminal_print(terminal, STYLE_DIM, "%8s %6s %8s %*s %8s %8s%s%s", "SELF", "SHARE", "TOTAL", table->calls_width,
+                   "CALLS", "P50", "P99", table->shows_errors ? "  SELF +- TOTAL +-" : "",
+                   table->shows_gpu_time ? "      GPU" : "");
     if (table->shows_launch_times)
         terminal_print(terminal, STYLE_DIM, " %8s %8s", "API", "QUEUE");
     if (section->place == PLACE_HOST) {
@@ -71,6 +72,9 @@ static size_t print_columns(const struct table *table, const struct section *sec
     size_t used = (size_t)fprintf(stream, " %8s %8s",
                                   duration_if(sections_has_percentiles(row), profile_row_percentile(row, 50)).text,
                                   duration_if(sections_has_percentiles(row), profile_row_percentile(row, 99)).text);
+    if (table->shows_errors)
+        used += (size_t)fprintf(stream, " %8s %8s", duration_if(row->self_error_ns, row->self_error_ns).text,
+                                duration_if(row->total_error_ns, row->total_error_ns).text);
     if (table->shows_gpu_time)
         used += (size_t)fprintf(stream, " %8s", duration_if(row->gpu_ns, row->gpu_ns).text);
     for (enum capture_facet facet = FACET_API; table->shows_launch_times && row->key.name && facet <= FACET_QUEUE;
@@ -116,13 +120,17 @@ static void print_groups(struct table *table, const struct section *section, con
 
 static void print_row(struct table *table, const struct section *section, const struct profile_row *row)
 {
-    bool is_distorted = profile_row_is_distorted(row), is_incomplete = row->completed < row->calls;
+    bool is_distorted = profile_row_is_distorted(row), is_incomplete = row->completed + row->estimated < row->calls;
+    table->marked_estimate |= profile_row_is_estimate(row);
     table->marked_distorted |= is_distorted;
     table->marked_incomplete |= is_incomplete;
     table->marked_approximate |= row->approximate > 0;
     size_t used = (size_t)print_totals(table, section, row->self_ns, text_duration(row->total_ns), row->calls);
     used += print_columns(table, section, row);
-    used += (size_t)fprintf(table->terminal->stream, " %c%c ", is_incomplete ? '+' : ' ',
+    used += (size_t)fprintf(table->terminal->stream, " %c%c ",
+                            is_incomplete                  ? '+'
+                            : profile_row_is_estimate(row) ? '*'
+                                                           : ' ',
                             row->approximate ? '?'
                             : is_distorted   ? '~'
                                              : ' ');
@@ -160,8 +168,9 @@ static void print_callers(const struct terminal *terminal, const struct section 
 static void print_section(struct table *table, const struct section *section)
 {
     const struct terminal *terminal = table->terminal;
-    table->shows_gpu_time = table->shows_launch_times = false;
+    table->shows_errors = table->shows_gpu_time = table->shows_launch_times = false;
     for (size_t i = 0; i < section->count; i++) {
+        table->shows_errors |= profile_row_is_estimate(section->rows[i]);
         table->shows_gpu_time |= section->rows[i]->gpu_ns > 0;
         table->shows_launch_times |= section->place == PLACE_GPU && section->rows[i]->facets;
     }
@@ -244,6 +253,10 @@ int format_table(const struct profile *profile, const struct terminal *terminal)
     rank_lines_print(terminal, profile, &sections);
     if (table.marked_incomplete)
         fputs("+ Some calls did not return or were not timed; P50 and P99 leave those out.\n", terminal->stream);
+    if (table.marked_estimate)
+        fputs("* Times are estimates from a sample of calls, right to within the +- columns 19 times in 20. Counts are "
+              "exact.\n",
+              terminal->stream);
     if (table.marked_approximate)
         fputs("? Timed with CUDA events, so approximate: these include some of the launch, often 10 to 30 us.\n",
               terminal->stream);

@@ -140,7 +140,8 @@ __attribute__((noinline)) static uintptr_t enter_chosen(const struct hook *hook,
         frames_count_untimed(hook->site, LOSS_CALLERS);
         return 0;
     }
-    uint32_t node = chosen_frames_open(hook->site, FRAME_CALL, position, frames_call_tag(position, caller), bound, has_countdown);
+    uint32_t node =
+        chosen_frames_open(hook->site, FRAME_CALL, position, frames_call_tag(position, caller), bound, has_countdown);
     return node && node != LIBPROF_LEFT_OUT ? stub : 0;
 }
 

@@ -1,0 +1,171 @@
+/* Small, hot functions for the overhead budget. */
+#include "libprof.h"
+#include "tests/programs/support.h"
+
+#include <signal.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <x86intrin.h>
+
+enum { THREADS = 4 };
+
+#define HOT __attribute__((noinline, weak))
+#define BARRIER() __asm__ volatile("" ::: "memory")
+
+long t_leaf(long value), t_pair(long value), t_fibonacci(long value);
+void t_loop(long calls), t_spin(uint64_t ticks), t_spins(long calls), t_ranged(void), t_labelled(void);
+
+static volatile long sink, handled;
+static uint64_t spun_ticks;
+
+HOT long t_leaf(long value)
+{
+    return value * 100003 + 7001;
+}
+
+HOT long t_pair(long value)
+{
+    return t_leaf(value) + t_leaf(value + 1);
+}
+
+HOT void t_loop(long calls)
+{
+    for (long call = 0; call < calls; call++)
+        sink = t_pair(call);
+}
+
+HOT long t_fibonacci(long value)
+{
+    long result = value < 2 ? value : t_fibonacci(value - 1) + t_fibonacci(value - 2);
+    BARRIER();
+    return result;
+}
+
+HOT void t_spin(uint64_t ticks)
+{
+    uint64_t start = __rdtsc(), elapsed;
+    while ((elapsed = __rdtsc() - start) < ticks)
+        continue;
+    spun_ticks += elapsed;
+}
+
+HOT void t_spins(long calls)
+{
+    for (long call = 0; call < calls; call++)
+        t_spin(call % 2 ? 300 : 1700);
+}
+
+HOT void t_ranged(void)
+{
+    libprof_begin("step");
+    libprof_end();
+    BARRIER();
+}
+
+HOT void t_labelled(void)
+{
+    libprof_number("bytes", 3);
+    BARRIER();
+}
+
+static void *loop(void *calls)
+{
+    t_loop((long)calls);
+    return NULL;
+}
+
+static void threads(long calls)
+{
+    pthread_t ids[THREADS];
+    for (int i = 0; i < THREADS; i++)
+        pthread_create(&ids[i], NULL, loop, (void *)calls);
+    for (int i = 0; i < THREADS; i++)
+        pthread_join(ids[i], NULL);
+}
+
+/* _Fork runs no handlers. The child's first calls meet countdowns that were running in its parent. */
+static void forked(long calls)
+{
+    t_loop(calls);
+    if (_Fork() == 0) {
+        for (long call = 0; call < calls; call++)
+            sink = t_leaf(call);
+        exit(0);
+    }
+    wait(NULL);
+}
+
+static void on_timer(int number)
+{
+    for (int call = 0; call < 10; call++, handled++)
+        sink = t_leaf(number);
+}
+
+static void signals(long calls)
+{
+    signal(SIGALRM, on_timer);
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, 100}, {0, 100}}, NULL);
+    t_loop(calls);
+    signal(SIGALRM, SIG_IGN);
+    printf("%ld\n", handled);
+}
+
+static void known(long calls)
+{
+    uint64_t start = __rdtsc();
+    t_spins(calls);
+    printf("%f\n", (double)spun_ticks / (double)(__rdtsc() - start));
+}
+
+static void marked(long calls)
+{
+    for (long call = 0; call < calls; call++) {
+        t_ranged();
+        t_labelled();
+    }
+}
+
+static void outside_and_inside(long calls)
+{
+    for (int round = 0; round < 3; round++) {
+        t_loop(calls);
+        for (long call = 0; call < calls; call++)
+            sink = t_leaf(call);
+    }
+}
+
+static void plain(long calls)
+{
+    t_loop(calls);
+}
+
+static void killed(long calls)
+{
+    t_loop(calls);
+    raise(SIGKILL);
+}
+
+static void recursion(long depth)
+{
+    sink = t_fibonacci(depth);
+}
+
+__asm__(".globl t_idle; .type t_idle, @function; t_idle: nopl 0x100(%rax); ret; .size t_idle, . - t_idle");
+
+/* The addition sets the flags in every combination that it can. */
+static void registers(long calls)
+{
+    for (long call = 0; call < calls; call++) {
+        long a = call, c = ~call, before, after;
+        char sum = (char)call;
+        __asm__ volatile("lea -128(%%rsp), %%rsp; add %b5, %4; pushf; pop %2; call t_idle; pushf; pop %3;"
+                         "lea 128(%%rsp), %%rsp"
+                         : "+a"(a), "+c"(c), "=&r"(before), "=&r"(after), "+&q"(sum)
+                         : "q"(call >> 8)
+                         : "cc", "memory");
+        CHECK(a == call && c == ~call && before == after);
+    }
+}
+
+MAIN(JOB(plain), JOB(threads), JOB(forked), JOB(killed), JOB(signals), JOB(known), JOB(marked), JOB(recursion),
+     JOB(outside_and_inside), JOB(registers))
