@@ -71,7 +71,7 @@ def test_forked_child_does_not_count_in_its_parent(sampled):
 
 def test_calls_of_a_signal_handler_are_never_lost(sampled):
     done = sampled("signals", 20 * CALLS)
-    handled = int(done.out.split()[0])
+    handled = int(done.out.split()[-1])
     assert handled > 0 and done.report.calls["t_leaf"] == 40 * CALLS + handled
 
 
@@ -80,13 +80,13 @@ def test_counting_keeps_registers_and_flags(sampled):
     assert done.out == "ok\n" and done.report.row("t_idle")["estimated"] > CALLS / 2
 
 
-def test_estimate_agrees_with_the_time_that_the_function_measured(sampled):
+def test_estimate_agrees_with_the_known_lengths(sampled):
     """The benchmark shows how often bars hold; this catches a wrong weight or unit, even on a busy machine."""
     done = sampled("known", 200_000, budget="1%")
     spin, caller = done.report.row("t_spin"), done.report.row("t_spins")
-    true_ns = float(done.out.split()[0]) * caller["total_ns"]
+    least_ns = float(done.out.split()[-1])
     assert spin["estimated"] > 100_000
-    assert true_ns / 4 < spin["self_ns"] + spin["self_error_ns"] and spin["self_ns"] <= caller["total_ns"]
+    assert all(row["self_ns"] + row["self_error_ns"] > 0.8 * least_ns for row in (spin, caller))
     assert_times_add_up(done.report)
 
 

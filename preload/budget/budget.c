@@ -149,6 +149,9 @@ void budget_add_sample(struct thread *thread, const struct frame *frame)
 
 void budget_exempt_open_calls(struct thread *thread)
 {
+    /* Or a signal handler could count between the reading of a countdown and its writing. */
+    this_thread.countdowns = NULL;
+    SIGNAL_FENCE();
     for (struct frame *frame = thread->top; frame > thread->frames && thread->top - frame < EXEMPT_DEPTH; frame--) {
         struct pace *pace = &frame->node->tally->pace;
         pace->is_exempt = true;

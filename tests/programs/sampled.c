@@ -3,11 +3,12 @@
 #include "tests/programs/support.h"
 
 #include <signal.h>
+#include <stdint.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <x86intrin.h>
 
-enum { THREADS = 4 };
+enum { THREADS = 4, MEAN_TICKS = 1000 };
 
 #define HOT __attribute__((noinline, weak))
 #define BARRIER() __asm__ volatile("" ::: "memory")
@@ -16,7 +17,6 @@ long t_leaf(long value), t_pair(long value), t_fibonacci(long value);
 void t_loop(long calls), t_spin(uint64_t ticks), t_spins(long calls), t_ranged(void), t_labelled(void);
 
 static volatile long sink, handled;
-static uint64_t spun_ticks;
 
 HOT long t_leaf(long value)
 {
@@ -41,18 +41,23 @@ HOT long t_fibonacci(long value)
     return result;
 }
 
+static inline __attribute__((always_inline)) void spin(uint64_t ticks)
+{
+    for (uint64_t start = __rdtsc(); __rdtsc() - start < ticks;)
+        continue;
+}
+
 HOT void t_spin(uint64_t ticks)
 {
-    uint64_t start = __rdtsc(), elapsed;
-    while ((elapsed = __rdtsc() - start) < ticks)
-        continue;
-    spun_ticks += elapsed;
+    spin(ticks);
 }
 
 HOT void t_spins(long calls)
 {
-    for (long call = 0; call < calls; call++)
-        t_spin(call % 2 ? 300 : 1700);
+    for (long call = 0; call < calls; call++) {
+        t_spin(call % 2 ? MEAN_TICKS / 2 : MEAN_TICKS * 3 / 2);
+        spin(MEAN_TICKS);
+    }
 }
 
 HOT void t_ranged(void)
@@ -110,11 +115,13 @@ static void signals(long calls)
     printf("%ld\n", handled);
 }
 
+/* Prints the least nanoseconds that each of the two functions has spent by itself. */
 static void known(long calls)
 {
+    long start_ns = now_ns();
     uint64_t start = __rdtsc();
     t_spins(calls);
-    printf("%f\n", (double)spun_ticks / (double)(__rdtsc() - start));
+    printf("%f\n", (double)(calls * MEAN_TICKS) * (double)(now_ns() - start_ns) / (double)(__rdtsc() - start));
 }
 
 static void marked(long calls)
