@@ -25,8 +25,8 @@ static const char *const loss_warnings[CAPTURE_LOSS_SLOTS] = {
     [LOSS_DOMAINS] = "NVTX domains recorded as the default domain, past the limit on domains",
     [LOSS_NATIVE_STACKS] =
         "CUDA calls recorded without their callers, past the limit on distinct stacks or for lack of memory",
-    [LOSS_ARGUMENTS] = "calls with a value that could not be read or worked out, which is null in its group and "
-                       "missing from FLOPs and bytes (a bad pointer, an overflow, or a copy that the compiler made)",
+    [LOSS_ARGUMENTS] = ("calls with a value that could not be read or worked out, which is null in its group and "
+                        "missing from FLOPs and bytes (a bad pointer, an overflow, or a copy that the compiler made)"),
     [LOSS_NOTES] = "calls recorded without their FLOPs, bytes or labels, because libprof ran out of memory",
     [LOSS_CALLS_LEFT_OUT] = "calls and ranges left out, because they began outside the recording window",
     [LOSS_GPU_WORK_LEFT_OUT] = "kernels and copies left out, because they were launched outside the recording window",

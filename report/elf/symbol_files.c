@@ -50,7 +50,7 @@ static uint32_t debug_link_checksum(const struct elf_file *file)
 /* Keeps the debug file at `path` if it was made from this very build. */
 static bool try_debug_file(struct symbol_files *files, const char *path, uint32_t checksum)
 {
-    if (map(&files->debug, path))
+    if (map(&files->debug, path) || !files->debug.data)
         return false;
     struct elf_bytes id = elf_file_build_id(&files->own), debug_id = elf_file_build_id(&files->debug);
     if (elf_file_has_section_type(&files->debug, SHT_SYMTAB) &&

@@ -11,7 +11,7 @@ from bench.real_programs import SQLITE, wall_ns
 
 BUDGET = "10%"
 PROCESSES, SQLITE_REPEATS = 7, 7
-ESTIMATE_RUNS, ESTIMATE_ROUNDS = 40, 30_000
+ESTIMATE_RUNS, ESTIMATE_ROUNDS = 40, 100_000
 WHOLE_LIBRARY = "*@libsqlite3*"
 
 
@@ -59,14 +59,12 @@ def run_known_lengths(bench: Bench, seed: int, **settings: str) -> Iterator[tupl
 
 
 def measure_estimates(bench: Bench) -> Iterator[Figure]:
-    """The truth is a function's own time, plus the little that a timed call has outside its own two clock reads."""
+    """The few calls that are timed include libprof's cost, which the report states and the truth leaves out."""
     inside, widths = 0, []
     for seed in range(ESTIMATE_RUNS):
-        edges_ns = {row["name"]: row["total_ns"] - own_ns for row, own_ns in run_known_lengths(bench, seed)}
-        edge_ns = statistics.median(edges_ns.values())
-        for row, own_ns in run_known_lengths(bench, seed, budget="1%"):
+        for row, true_ns in run_known_lengths(bench, seed, budget="1%"):
             if "estimated" in row:
-                inside += abs(row["total_ns"] - own_ns - edge_ns) <= row["total_error_ns"]
+                inside += abs(row["total_ns"] - row["overhead_ns"] - true_ns) <= row["total_error_ns"]
                 widths.append(row["total_error_ns"] / row["total_ns"])
     if not widths:
         raise BenchError("no function of known length was sampled")

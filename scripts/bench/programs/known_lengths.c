@@ -1,5 +1,6 @@
 /* usage: known_lengths SEED ROUNDS
- * Each function spins for lengths of its own kind, and times itself. Prints each one's name and nanoseconds in all. */
+ * Each function spins for lengths of its own kind, and times itself. Prints each one's name and nanoseconds in all,
+ * with what a call takes outside its own two clock reads. That is measured on a twin that is not wrapped. */
 #include "scripts/bench/programs/timing.h"
 
 #include <stdint.h>
@@ -20,10 +21,11 @@
 
 static long rounds;
 
-#define FUNCTION(name, length) \
+#define FUNCTION(name, length) SPINNER(known_##name, name, length)
+#define SPINNER(function, name, length) \
     static uint64_t name##_ticks; \
-    void known_##name(long random, long round); \
-    OPAQUE void known_##name(long random, long round) \
+    void function(long random, long round); \
+    OPAQUE void function(long random, long round) \
     { \
         (void)random, (void)round; \
         uint64_t start = __rdtsc(), elapsed; \
@@ -32,9 +34,18 @@ static long rounds;
         name##_ticks += elapsed; \
     }
 #define CALL(name, length) known_##name(random(), round);
-#define PRINT(name, length) printf("known_" #name " %.0f\n", (double)name##_ticks *tick_ns);
+#define PRINT(name, length) printf("known_" #name " %.0f\n", (double)(name##_ticks + edge_ticks) * tick_ns);
 
 EACH_KIND(FUNCTION)
+SPINNER(twin, twin, random % 1000)
+
+static uint64_t edges_of_all_rounds(void)
+{
+    uint64_t start = __rdtsc();
+    for (long round = 0; round < rounds; round++)
+        twin((long)((uint64_t)round * 2654435761 >> 7), round);
+    return __rdtsc() - start - twin_ticks;
+}
 
 int main(int argc, char **argv)
 {
@@ -48,6 +59,7 @@ int main(int argc, char **argv)
         EACH_KIND(CALL)
     }
     double tick_ns = (now_ns() - start_ns) / (double)(__rdtsc() - start_ticks);
+    uint64_t edge_ticks = edges_of_all_rounds();
     EACH_KIND(PRINT)
     return 0;
 }
