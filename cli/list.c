@@ -18,6 +18,9 @@ static const char usage[] =
     "The program itself is not run.\n\n"
     "Exit status: 0, or 1 if nothing matches, or 2 for an error.\n";
 
+/* Any program would do but this one, whose run path in the tarball leads to its own libz and others. */
+static const char library_host[] = "/usr/bin/env";
+
 static bool find(struct program *program, const char *name)
 {
     char here[PATH_MAX];
@@ -60,7 +63,7 @@ int list_main(int argc, char **argv)
     } else if (program.obstacle) {
         command_say("cannot list %s: %s", program.path, program.obstacle);
     } else if (set_environment(&program, optind + 1 < argc ? argv[optind + 1] : "*")) {
-        execv(program.type == PROGRAM_LIBRARY ? "/proc/self/exe" : program.path, (char *[]){program.path, NULL});
+        execv(program.type == PROGRAM_LIBRARY ? library_host : program.path, (char *[]){program.path, NULL});
         command_say("cannot list %s: %s", program.path, strerror(errno));
     }
     return STATUS_REFUSED;

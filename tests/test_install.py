@@ -200,6 +200,8 @@ def test_tarball_works_for_an_ordinary_user_as_documented(tarball, public_folder
     shutil.copy(tarball, public_folder)
     done = succeed(["bash", "-ec", documented("The tarball")], cwd=public_folder, user="nobody")
     assert steps_recorded(public_folder) == 2 and "sqlite3_step" in done.out
+    listing = succeed([*public_folder.glob("libprof-*/bin/libprof"), "list", "libz.so.1"])
+    assert listing.out == succeed([BUILD / "libprof", "list", "libz.so.1"]).out
     (licenses,) = public_folder.glob("libprof-*/share/doc/libprof/licenses")
     assert all(word in (licenses / "built-in").read_text() for word in ("zydis", "jansson", "libiberty", "nanopb"))
     licensed = {path.parent.name for path in licenses.glob("*/*") if re.match("LICENSE|COPYING", path.name)}
