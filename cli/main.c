@@ -87,7 +87,11 @@ static const struct command *find_command(const char *word)
         if (strcasecmp(word, names[i]) == 0)
             return &commands[i];
     }
-    command_say("'%s' is not a command; did you mean '%s'? See: libprof --help", word, settings_nearest(word, names));
+    if (word[0] == '-' || strchr(word, '/'))
+        command_say("'%s' is not a command. To profile a program: libprof run [OPTION...] -- PROGRAM", word);
+    else
+        command_say("'%s' is not a command; did you mean '%s'? If it is a program to profile: libprof run -- %s", word,
+                    settings_nearest(word, names), word);
     return NULL;
 }
 

@@ -206,6 +206,16 @@ void outcome_say_errors(const struct outcome *outcome, int status)
                     "calls; turn the filter off while profiling");
 }
 
+/* Whoever runs a command twice would otherwise go on to read the first run's report. */
+static void say_if_name_was_taken(const char *report)
+{
+    const char *output = getenv(settings_table[SETTING_OUTPUT].variable);
+    struct stat asked, written;
+    if (output && stat(output, &asked) == 0 && S_ISREG(asked.st_mode) && stat(report, &written) == 0 &&
+        asked.st_ino != written.st_ino)
+        command_say("%s is from an earlier run, and is never replaced", output);
+}
+
 static void show_results(const struct outcome *outcome)
 {
     const string_list *reports = &outcome->reports, *kept = &outcome->kept;
@@ -220,11 +230,13 @@ static void show_results(const struct outcome *outcome)
         format_table(&merge.sum, &terminal);
     }
     merge_free(&merge);
-    if (reports->count == 1)
+    if (reports->count == 1) {
+        say_if_name_was_taken(reports->items[0]);
         command_say("wrote %s", reports->items[0]);
-    else if (reports->count)
+    } else if (reports->count) {
         command_say("wrote %zu reports, such as %s; `libprof report` merges a folder of them", reports->count,
                     reports->items[reports->count - 1]);
+    }
     if (kept->count && !outcome->errors.count)
         command_say("processes that are still running, and will write their reports at exit: %zu", kept->count);
 }

@@ -53,7 +53,8 @@ static void explain_absence(void)
         snprintf(reason, sizeof reason, "it ran no wrapped function, range or CUDA launch%s",
                  settings.items[SETTING_FUNCTIONS].count || settings.items[SETTING_PRESETS].count
                      ? ""
-                     : ". Name functions to time in LIBPROF_FUNCTIONS");
+                     : ". Name functions to time in LIBPROF_FUNCTIONS, or survey them all with: "
+                       "libprof run --functions '*' --budget 10%");
     messages_print("no report from %s: %s%s", program_invocation_short_name, reason,
                    is_launcher ? ". The processes that it started are searched apart, and may write their own" : "");
     messages_journal(JOURNAL_NOTHING, "no report from %s: %s", program_invocation_short_name, reason);

@@ -1,10 +1,11 @@
 """Choosing functions by name, and what the coverage says of them."""
 
+import shlex
 import shutil
 
 import pytest
 
-from harness import LIBRARY, PYTHON, libprof, run
+from harness import LIBRARY, PYTHON, libprof, read_report, run
 
 
 def test_cpp_names_have_parameters_only_where_overloads_need_them(program, profile):
@@ -41,6 +42,17 @@ def test_coverage_counts_each_pattern_and_explains_an_idle_one(program, profile)
 def test_stripped_program_gets_the_cause_and_the_way_out(profile):
     done = profile(["zstd", "--version"], "ZSTD_*")
     assert "'ZSTD_*' matched nothing: zstd is stripped" in done.err and "libprof list zstd" in done.err
+
+
+def test_python_function_is_not_blamed_on_missing_symbols(profile):
+    done = profile([PYTHON, "-c", "def fit(): pass\nfit()"], "fit")
+    assert "needs an NVTX range" in done.err and "stripped" not in done.err
+
+
+def test_run_with_nothing_named_gives_a_command_that_finds_the_functions(program, tmp_path):
+    command = [program("calls.c"), "repeat", "3"]
+    advised = shlex.split(libprof("run", *command, cwd=tmp_path).err.split("with: libprof ")[1])
+    assert libprof(*advised, *command, cwd=tmp_path).status == 0 and read_report(tmp_path).calls["t_pair"] == 3
 
 
 def test_separate_debug_file_names_a_stripped_programs_functions(program, profile, tmp_path):

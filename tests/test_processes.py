@@ -24,6 +24,13 @@ def test_processes_with_one_output_name_overwrite_nothing(program, profile, tmp_
     assert len({process["run"] for process in report["processes"]}) == 1
 
 
+def test_second_run_says_that_the_named_report_is_the_first_ones(program, tmp_path):
+    command = ["run", "-f", "t_pair", "-o", "a.json", program("calls.c"), "repeat"]
+    first, second = (libprof(*command, count, cwd=tmp_path) for count in "12")
+    assert "earlier run" not in first.err and "a.json is from an earlier run" in second.err
+    assert read_report(tmp_path / "a.json").calls == {"t_pair": 1}
+
+
 def test_run_merges_the_processes_of_a_script(program, tmp_path):
     done = libprof("run", "-f", "t_pair", "sh", "-c", f"{program('calls.c')} repeat 600; " * 2, cwd=tmp_path)
     assert (done.status, done.out) == (0, "ok\nok\n")

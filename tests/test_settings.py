@@ -76,6 +76,9 @@ def test_flags_override_variables_and_lists_add_up(program, tmp_path):
     ("arguments", "message"),
     [
         (["repot"], "did you mean 'report'?"),
+        (["sqlite3", "my.db"], "libprof run -- sqlite3"),
+        (["./app"], "To profile a program: libprof run"),
+        (["-f", "main", "./app"], "To profile a program: libprof run"),
         (["run", "--funtions", "x", "true"], "did you mean --functions?"),
         (["run", "-f"], "needs a value"),
         (["run"], "name a command"),

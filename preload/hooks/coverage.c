@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <string.h>
 
 static ARRAY_OF(struct covered_pattern) patterns;
 static const char *program = "the program";
@@ -116,6 +117,11 @@ static void explain(const struct covered_pattern *entry, char *message, size_t s
                  "'%s' matched nothing: '%s' is stripped and exports no such function. Install its debug symbols, or "
                  "see what can be wrapped: libprof list %s '*@%s'",
                  text, pattern->object_glob, program, pattern->object_glob);
+    else if (!pattern->object_glob && strncmp(program, "python", strlen("python")) == 0)
+        snprintf(message, size,
+                 "'%s' matched nothing: %s and its libraries have no such native function. A function written in "
+                 "Python needs an NVTX range: put @nvtx.annotate() on it, or run python3 -m nvtx SCRIPT",
+                 text, program);
     else if (!pattern->object_glob && program_is_stripped)
         snprintf(message, size,
                  "'%s' matched nothing: %s is stripped and loads no library that defines it. Install its debug "
