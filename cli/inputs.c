@@ -1,6 +1,7 @@
 #include "cli/inputs.h"
 
 #include "cli/command.h"
+#include "cli/live/target.h"
 #include "cli/progress.h"
 #include "cli/source_lines.h"
 #include "report/capture_read.h"
@@ -14,7 +15,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
-#include <time.h>
 
 enum { FIRST_READ_SIZE = 1 << 16 };
 
@@ -40,8 +40,8 @@ static bool may_be_ours(const struct contents *contents)
     return is_capture(contents) || contents->data[strspn(contents->data, "\xEF\xBB\xBF \t\r\n")] == '{';
 }
 
-/* A copy rather than a mapping, since a live capture changes and any file can be cut while it is read. Stops after the
- * first part of a foreign file. */
+/* A copy rather than a mapping, since a file can be cut while it is read. Stops after the first
+ * part of a foreign file. */
 static int read_contents(int fd, struct contents *contents)
 {
     for (size_t capacity = FIRST_READ_SIZE; contents->size <= CAPTURE_MAX_BYTES; capacity *= 2) {
@@ -61,18 +61,8 @@ static int read_contents(int fd, struct contents *contents)
     return -EFBIG;
 }
 
-static int read_capture(struct profile *profile, struct contents *contents, bool is_live,
-                        char error[PROFILE_ERROR_SIZE])
+static int read_finished(struct profile *profile, int fd, char error[PROFILE_ERROR_SIZE])
 {
-    if (is_live && contents->size >= sizeof(struct capture_header))
-        ((struct capture_header *)contents->data)->alive_ns = sys_clock_ns(CLOCK_MONOTONIC);
-    return capture_read(profile, &(struct capture_segment){contents->data, contents->size}, 1,
-                        is_live ? CAPTURE_LIVE_FILE : CAPTURE_LEFT_FILE, error);
-}
-
-int inputs_read(struct profile *profile, const char *path, char error[PROFILE_ERROR_SIZE])
-{
-    int fd = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     struct stat status;
     struct contents contents = {NULL, 0};
     int result = fd < 0 || fstat(fd, &status) != 0    ? -errno
@@ -83,14 +73,23 @@ int inputs_read(struct profile *profile, const char *path, char error[PROFILE_ER
     else if (result)
         snprintf(error, PROFILE_ERROR_SIZE, "%s", strerror(-result));
     else if (is_capture(&contents))
-        result = read_capture(profile, &contents, inputs_is_live(fd), error);
+        result =
+            capture_read(profile, &(struct capture_segment){contents.data, contents.size}, 1, CAPTURE_LEFT_FILE, error);
     else if (tvm_is_report(contents.data, contents.size))
         result = tvm_read(profile, contents.data, contents.size, error);
     else
         result = report_read_json(profile, contents.data, contents.size, error);
+    free(contents.data);
+    return result;
+}
+
+int inputs_read(struct profile *profile, const char *path, char error[PROFILE_ERROR_SIZE])
+{
+    int fd = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : snapshot_open_either(path);
+    int result = fd >= 0 && snapshot_is_running(fd) ? snapshot_take(&(struct snapshot){0}, profile, fd, error)
+                                                    : read_finished(profile, fd, error);
     if (!result)
         source_lines_add(profile);
-    free(contents.data);
     if (fd >= 0)
         close(fd);
     return result;
@@ -108,7 +107,8 @@ static unsigned leave_out(const struct inputs_sink *sink, struct progress *progr
     return 1;
 }
 
-static unsigned visit_file(const struct inputs_sink *sink, struct progress *progress, const char *path)
+static unsigned visit_file(const struct inputs_sink *sink, struct progress *progress, const char *path,
+                           const char *name)
 {
     struct profile profile;
     char error[PROFILE_ERROR_SIZE];
@@ -116,10 +116,10 @@ static unsigned visit_file(const struct inputs_sink *sink, struct progress *prog
     progress_step(progress);
     profile_init(&profile);
     if (inputs_read(&profile, path, error) != 0)
-        failed = leave_out(sink, progress, path, error);
+        failed = leave_out(sink, progress, name, error);
     else if (sink->add(sink->context, &profile) == MERGE_OVERLAPS)
         failed =
-            leave_out(sink, progress, path, "it merges processes of which some are in an earlier input; name it first");
+            leave_out(sink, progress, name, "it merges processes of which some are in an earlier input; name it first");
     profile_free(&profile);
     return failed;
 }
@@ -141,12 +141,30 @@ static int compare_entries(const struct dirent **a, const struct dirent **b)
     return has_suffix(*a, CAPTURE_SUFFIX) - has_suffix(*b, CAPTURE_SUFFIX) ?: versionsort(a, b);
 }
 
+static unsigned visit_processes(const struct inputs_sink *sink, struct progress *progress, const char *pid)
+{
+    struct target target;
+    target_open(&target, pid);
+    unsigned failed = target_explain(&target);
+    progress->total += target.captures.count - 1;
+    for (size_t i = 0; i < target.captures.count; i++) {
+        char path[64], name[32];
+        snprintf(path, sizeof path, "/proc/self/fd/%d", target.captures.items[i].fd);
+        snprintf(name, sizeof name, "pid %d", target.captures.items[i].pid);
+        failed += visit_file(sink, progress, path, name);
+    }
+    target_close(&target);
+    return failed;
+}
+
 static unsigned visit_path(const struct inputs_sink *sink, struct progress *progress, const char *path)
 {
+    if (target_is_pid(path))
+        return visit_processes(sink, progress, path);
     struct dirent **entries;
     int count = strcmp(path, "-") == 0 ? -1 : scandir(path, &entries, is_input, compare_entries);
     if (count < 0)
-        return visit_file(sink, progress, path);
+        return visit_file(sink, progress, path, path);
     progress->total += (size_t)count - 1;
     unsigned failed =
         count ? 0 : leave_out(sink, progress, path, "the folder holds no .json report and no .capture file");
@@ -156,7 +174,7 @@ static unsigned visit_path(const struct inputs_sink *sink, struct progress *prog
         if (file && stat(file, &status) == 0 && !S_ISREG(status.st_mode))
             failed += leave_out(sink, progress, file, "not a regular file");
         else if (file)
-            failed += visit_file(sink, progress, file);
+            failed += visit_file(sink, progress, file, file);
         memory_free(file);
         free(entries[i]);
     }

@@ -14,8 +14,8 @@ struct inputs_sink {
     struct profile *warned; /* gets a warning for each file that is left out; may be NULL */
 };
 
-/* Gives the sink a file, or each report and capture in a folder. Names every file that it must leave out on standard
- * error, and returns how many there were. Shows its progress on a terminal. */
+/* Gives the sink a file, each report and capture in a folder, or the captures of a PID. Names every file that it must
+ * leave out on standard error, and returns how many there were. Shows its progress on a terminal. */
 unsigned inputs_visit(const struct inputs_sink *sink, const char *path);
 
 /* The same for several paths, into a sum. */

@@ -18,7 +18,7 @@ static void print_usage(void)
 {
     puts("usage: libprof report [OPTION...] PATH...\n\n"
          "Merges reports, left-over captures, TVM's reports and folders of these, and writes to standard output.\n"
-         "A PATH of - is standard input.\n\n"
+         "A PATH of - is standard input. The PID or the capture of a running program gives a snapshot.\n\n"
          "  --format FORMAT      one of:");
     for (const struct format *format = formats; format->name; format++)
         printf("      %-17s%s\n", format->name, format->summary);

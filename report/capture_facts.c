@@ -209,6 +209,8 @@ static void state_pause(struct profile *profile, const struct capture_header *he
 
 void capture_facts_end(struct profile *profile, const struct capture_header *header, enum capture_source source)
 {
+    if (source == CAPTURE_LIVE_FILE && header->ending == CAPTURE_NOT_ENDED)
+        profile_warn(profile, CAPTURE_SNAPSHOT_WARNING);
     state_pause(profile, header);
     for (size_t loss = 0; loss < CAPTURE_LOSS_SLOTS; loss++)
         capture_facts_warn_of_count(profile, loss_warnings[loss], header->losses[loss]);

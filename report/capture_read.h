@@ -16,6 +16,8 @@ enum capture_source {
     CAPTURE_LIVE_FILE,
 };
 
+#define CAPTURE_SNAPSHOT_WARNING "this is a snapshot of a program that is still running"
+
 /* Fills an empty profile. Trusts no size or id, and tolerates threads that are still updating the records.
  * Returns 0, or a negative errno with the cause in `error`. */
 int capture_read(struct profile *profile, const struct capture_segment *segments, size_t count,

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import settings
 
 from harness import BUILD, TESTS, Profiled, compile_with, preloaded, run
+from live import puppet, terminal  # noqa: F401 (fixtures)
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=25)
 settings.load_profile("seeded")

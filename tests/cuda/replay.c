@@ -6,7 +6,7 @@
  *   function, thread, fork, repeat COUNT    each runs the lines up to its `end`, and waits for them
  *   background                              the same on a thread that is not waited for
  *   peak                                    prints the peak resident memory, in KiB
- *   load PATH, sleep MILLISECONDS, kill */
+ *   load PATH, sleep MILLISECONDS, stop, kill */
 #include "tests/cuda/replay.h"
 
 #include <dlfcn.h>
@@ -97,6 +97,8 @@ static const struct line *play(const struct line *line)
             usleep((useconds_t)line->numbers[1] * 1000);
         else if (is(line, "peak"))
             print_peak_memory();
+        else if (is(line, "stop"))
+            raise(SIGSTOP);
         else if (is(line, "kill"))
             raise(SIGKILL);
         else

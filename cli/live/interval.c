@@ -1,0 +1,201 @@
+#include "cli/live/interval.h"
+
+#include "report/capture_read.h"
+#include "report/format_json.h"
+#include "report/json_values.h"
+#include "report/sys.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+enum { BUCKET_PARTS = 25 }; /* a duration is within one of these of the middle of its bucket */
+
+static uint64_t growth(uint64_t now, uint64_t before)
+{
+    return now > before ? now - before : 0;
+}
+
+static uint64_t distance(uint64_t a, uint64_t b)
+{
+    return growth(a, b) + growth(b, a);
+}
+
+static void cancel(struct histogram_bucket *a, struct histogram_bucket *b)
+{
+    uint64_t common = a->count < b->count ? a->count : b->count;
+    a->count -= common;
+    b->count -= common;
+}
+
+/* A thread's latest duration is exact until the next one moves it into a bucket. So what finds no equal value is taken
+ * from the nearest. Spoils `before`. */
+static void subtract_histogram(struct histogram *now, struct histogram *before)
+{
+    struct histogram_bucket *first = now->buckets.items;
+    for (size_t i = 0, j = 0; i < before->buckets.count && j < now->buckets.count;) {
+        uint64_t old_ns = before->buckets.items[i].value_ns, new_ns = first[j].value_ns;
+        if (old_ns == new_ns)
+            cancel(&first[j], &before->buckets.items[i]);
+        i += old_ns <= new_ns;
+        j += new_ns <= old_ns;
+    }
+    for (size_t i = 0; i < before->buckets.count; i++) {
+        struct histogram_bucket *old = &before->buckets.items[i];
+        while (old->count) {
+            struct histogram_bucket *nearest = NULL;
+            uint64_t least = old->value_ns / BUCKET_PARTS + 2;
+            for (size_t j = 0; j < now->buckets.count; j++) {
+                if (first[j].count && distance(first[j].value_ns, old->value_ns) < least) {
+                    nearest = &first[j];
+                    least = distance(nearest->value_ns, old->value_ns);
+                }
+            }
+            if (!nearest)
+                break;
+            cancel(nearest, old);
+        }
+    }
+}
+
+static void add_buckets(struct histogram *sum, const struct histogram *addend)
+{
+    for (size_t i = 0; i < addend->buckets.count; i++)
+        histogram_add(sum, addend->buckets.items[i].value_ns, addend->buckets.items[i].count);
+}
+
+/* A snapshot misses a call that returns while it is taken. `*seen` never falls, so that none is shown twice. */
+static uint64_t advance(uint64_t *seen, uint64_t now)
+{
+    uint64_t added = growth(now, *seen);
+    *seen += added;
+    return added;
+}
+
+static void add_row(struct profile *sum, const struct profile_row *now, struct profile *seen)
+{
+    struct profile_row *before = profile_row(seen, &now->key), *row = profile_row(sum, &now->key);
+    if (!before || !row)
+        return;
+    row->calls += advance(&before->calls, now->calls);
+    row->self_ns += advance(&before->self_ns, now->self_ns);
+    row->total_ns += advance(&before->total_ns, now->total_ns);
+    struct histogram added = {0};
+    add_buckets(&added, &now->histogram);
+    subtract_histogram(&added, &before->histogram);
+    add_buckets(&row->histogram, &added);
+    memory_free(added.buckets.items);
+    before->histogram.buckets.count = 0;
+    add_buckets(&before->histogram, &now->histogram);
+}
+
+static void add_open_paths(struct interval *interval, const json_t *process)
+{
+    struct open_path *path = NULL;
+    size_t index;
+    json_t *call;
+    json_array_foreach(json_object_get(process, "open_calls"), index, call) {
+        int thread = (int)values_number(call, "thread");
+        bool goes_on = path && path->thread == thread && values_number(call, "depth") > 1;
+        if (!goes_on && !(path = ARRAY_APPEND(&interval->open_paths)))
+            return;
+        char *outer = goes_on ? path->names : NULL;
+        *path =
+            (struct open_path){(int)values_number(process, "pid"), thread, values_number(call, "min_age_ns"),
+                               memory_format("%s%s%s", outer ?: "", outer ? " / " : "", values_string(call, "name"))};
+        memory_free(outer);
+    }
+}
+
+static void warn_once(struct interval *interval, const char *text)
+{
+    size_t index;
+    json_t *known;
+    json_array_foreach(profile_part(&interval->sum, "warnings"), index, known) {
+        if (strcmp(json_string_value(known), text) == 0)
+            return;
+    }
+    if (strcmp(text, CAPTURE_SNAPSHOT_WARNING) != 0)
+        profile_warn(&interval->sum, text);
+}
+
+static void add_state(struct interval *interval, struct live_capture *capture, const struct profile *now)
+{
+    size_t index;
+    json_t *process = json_array_get(profile_part(now, "processes"), 0), *warnings = report_warnings(now), *warning;
+    json_array_foreach(warnings, index, warning)
+        warn_once(interval, json_string_value(warning));
+    json_decref(warnings);
+    uint64_t paused_ns = advance(&capture->seen_paused_ns, values_number(process, "paused_ns"));
+    interval->paused_ns = paused_ns > interval->paused_ns ? paused_ns : interval->paused_ns;
+    if (!interval->first_process)
+        interval->first_process = json_incref(process);
+    if (!capture->snapshot.is_running)
+        return;
+    interval->running++;
+    interval->paused_from_outside += (capture->snapshot.pause & PAUSE_FROM_OUTSIDE) != 0;
+    interval->paused_by_program += (capture->snapshot.pause & (PAUSE_BY_PROGRAM | PAUSE_BY_CUDA_PROFILER)) != 0;
+    add_open_paths(interval, process);
+}
+
+static void add_capture(struct interval *interval, struct live_capture *capture)
+{
+    struct profile now;
+    char error[PROFILE_ERROR_SIZE];
+    profile_init(&now);
+    capture->snapshot.omits_timeline = true;
+    if (snapshot_take(&capture->snapshot, &now, capture->fd, error) != 0) {
+        char *text = memory_format("pid %d is left out: %s", capture->pid, error);
+        profile_warn(&interval->sum, text);
+        memory_free(text);
+        profile_free(&now);
+        return;
+    }
+    add_state(interval, capture, &now);
+    for (size_t i = 0; i < now.rows.count; i++) {
+        if (now.rows.items[i].calls)
+            add_row(&interval->sum, &now.rows.items[i], &capture->seen);
+    }
+    profile_free(&now);
+}
+
+static int compare_ages(const void *a, const void *b)
+{
+    uint64_t a_ns = ((const struct open_path *)a)->age_ns, b_ns = ((const struct open_path *)b)->age_ns;
+    return (a_ns < b_ns) - (a_ns > b_ns);
+}
+
+void interval_advance(struct interval *interval, struct target *target)
+{
+    uint64_t start_ns = interval->end_ns;
+    interval_free(interval);
+    target_scan(target);
+    *interval = (struct interval){.end_ns = sys_clock_ns(CLOCK_MONOTONIC)};
+    interval->length_ns = interval->end_ns - start_ns;
+    profile_init(&interval->sum);
+    const char *problem;
+    json_t *unused;
+    json_object_foreach(target->problems, problem, unused)
+        profile_warn(&interval->sum, problem);
+    for (size_t i = 0; i < target->captures.count;) {
+        add_capture(interval, &target->captures.items[i]);
+        if (target->captures.items[i].snapshot.is_running)
+            i++;
+        else
+            target_remove(target, i);
+    }
+    profile_name_overloads(&interval->sum);
+    if (interval->open_paths.count)
+        qsort(interval->open_paths.items, interval->open_paths.count, sizeof(struct open_path), compare_ages);
+}
+
+void interval_free(struct interval *interval)
+{
+    if (!interval->end_ns)
+        return;
+    for (size_t i = 0; i < interval->open_paths.count; i++)
+        memory_free(interval->open_paths.items[i].names);
+    memory_free(interval->open_paths.items);
+    json_decref(interval->first_process);
+    profile_free(&interval->sum);
+}

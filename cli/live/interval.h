@@ -1,0 +1,29 @@
+/* What a target's processes did between two snapshots, summed. */
+#ifndef LIBPROF_INTERVAL_H
+#define LIBPROF_INTERVAL_H
+
+#include "cli/live/target.h"
+
+/* The open calls of one thread, or one open range that does not nest. */
+struct open_path {
+    int pid, thread;
+    uint64_t age_ns; /* of the innermost */
+    char *names;     /* outermost first */
+};
+
+struct interval {
+    uint64_t end_ns, length_ns;
+    /* Rows have the interval's `calls`, `self_ns`, `total_ns` and `histogram`. The summary has only warnings. */
+    struct profile sum;
+    ARRAY_OF(struct open_path) open_paths; /* oldest first */
+    json_t *first_process;                 /* as a report has it; NULL if there is none yet */
+    size_t running, paused_from_outside, paused_by_program;
+    uint64_t paused_ns; /* the most that any process was, from outside */
+};
+
+/* Replaces `interval`, which is zeroed at first, with the one from its end until now. The first reaches back to the
+ * start of each process. Finds the target's new processes, and removes those that have ended. */
+void interval_advance(struct interval *interval, struct target *target);
+void interval_free(struct interval *interval);
+
+#endif

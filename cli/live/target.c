@@ -1,0 +1,182 @@
+#include "cli/live/target.h"
+
+#include "cli/command.h"
+#include "cli/live/processes.h"
+#include "report/json_values.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define BLANKS " \t\r\n"
+
+bool target_is_pid(const char *typed)
+{
+    const char *digits = typed + strspn(typed, BLANKS), *rest = digits + strspn(digits, "0123456789");
+    return rest > digits && !rest[strspn(rest, BLANKS)] && access(typed, F_OK) != 0;
+}
+
+static void note_problem(struct target *target, char *text)
+{
+    json_t *valid = text ? values_text(text) : NULL;
+    json_object_set_new(target->problems, json_string_value(valid), json_true());
+    json_decref(valid);
+    memory_free(text);
+}
+
+static bool is_known(const struct target *target, const struct stat *file)
+{
+    for (size_t i = 0; i < target->captures.count; i++) {
+        if (target->captures.items[i].device == file->st_dev && target->captures.items[i].inode == file->st_ino)
+            return true;
+    }
+    return false;
+}
+
+/* Returns 0 also for a file that is not the capture of a running process; or a negative errno. */
+static int add_if_running(struct target *target, const char *path)
+{
+    struct stat file;
+    if (stat(path, &file) != 0)
+        return -errno;
+    if (!S_ISREG(file.st_mode) || is_known(target, &file))
+        return 0;
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return -errno;
+    struct capture_header header;
+    bool is_running = snapshot_is_running(fd) && pread(fd, &header, sizeof header, 0) == sizeof header;
+    struct live_capture *capture = is_running ? ARRAY_APPEND(&target->captures) : NULL;
+    if (!capture) {
+        close(fd);
+        return is_running ? -ENOMEM : 0;
+    }
+    *capture = (struct live_capture){.fd = fd, .pid = header.pid, .device = file.st_dev, .inode = file.st_ino};
+    profile_init(&capture->seen);
+    return 0;
+}
+
+/* A capture goes away whenever its process ends. */
+static void add_file(struct target *target, char *path)
+{
+    int error = path ? add_if_running(target, path) : 0;
+    if (error && error != -ENOENT && error != -ENOTDIR)
+        note_problem(target, memory_format("%s: %s", path, strerror(-error)));
+    memory_free(path);
+}
+
+static void add_process(void *context, int pid)
+{
+    struct target *target = context;
+    struct process_maps maps;
+    int error = processes_read_maps(pid, &maps);
+    if (error == -EACCES || error == -EPERM)
+        note_problem(target, memory_format("pid %d cannot be inspected: %s. Run this as its user or as root, or name "
+                                           "the folder of its report",
+                                           pid, strerror(-error)));
+    target->has_library |= maps.has_library;
+    if (!*maps.capture)
+        return;
+    /* The path is the process's own if it is in a container, but ours if it has only called chroot. */
+    char inside[PATH_MAX + 32];
+    snprintf(inside, sizeof inside, "/proc/%d/root%s", pid, maps.capture);
+    add_file(target, memory_copy_text(access(inside, F_OK) == 0 ? inside : maps.capture));
+}
+
+static void add_path(struct target *target)
+{
+    DIR *folder = opendir(target->typed);
+    if (!folder) {
+        add_file(target, memory_copy_text(target->typed));
+        add_file(target, memory_format("%s" CAPTURE_SUFFIX, target->typed));
+        return;
+    }
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        if (strcmp(strrchr(entry->d_name, '.') ?: "", CAPTURE_SUFFIX) == 0)
+            add_file(target, memory_format("%s/%s", target->typed, entry->d_name));
+    }
+    closedir(folder);
+}
+
+void target_scan(struct target *target)
+{
+    json_object_clear(target->problems);
+    target->has_library = false;
+    /* Once the process has ended, its number may be another's. */
+    if (target->pid_runs)
+        target->pid_runs = processes_visit(target->pid, add_process, target);
+    else if (!target->pid)
+        add_path(target);
+}
+
+void target_open(struct target *target, const char *typed)
+{
+    *target = (struct target){.typed = typed, .problems = json_object()};
+    if (target_is_pid(typed)) {
+        long pid = strtol(typed, NULL, 10);
+        target->pid = pid > 0 && pid < INT_MAX ? (int)pid : INT_MAX;
+        target->pid_runs = true;
+    }
+    target_scan(target);
+}
+
+void target_remove(struct target *target, size_t index)
+{
+    struct live_capture *capture = &target->captures.items[index];
+    close(capture->fd);
+    profile_free(&capture->seen);
+    memmove(capture, capture + 1, (--target->captures.count - index) * sizeof *capture);
+}
+
+void target_close(struct target *target)
+{
+    while (target->captures.count)
+        target_remove(target, target->captures.count - 1);
+    memory_free(target->captures.items);
+    json_decref(target->problems);
+}
+
+static void explain_absence(const struct target *target)
+{
+    const char *typed = target->typed;
+    if (!target->pid && access(typed, F_OK) != 0)
+        command_say("%s: %s", typed, strerror(errno));
+    else if (!target->pid)
+        command_say("no running program records into %s. For one that has ended: libprof report %s", typed, typed);
+    else if (!target->pid_runs)
+        command_say("no process has the pid %s, and no file that name", typed);
+    else if (target->has_library)
+        command_say("pid %d runs under libprof, but has no capture: it has recorded no call yet, or the file could not "
+                    "be written or was removed",
+                    target->pid);
+    else
+        command_say("pid %d is not being profiled, nor is any process that it started. libprof cannot attach to a "
+                    "running program; start it with: libprof run --functions GLOBS -- PROGRAM",
+                    target->pid);
+}
+
+unsigned target_explain(const struct target *target)
+{
+    const char *problem;
+    json_t *unused;
+    json_object_foreach(target->problems, problem, unused)
+        command_say("%s", problem);
+    if (target->captures.count || json_object_size(target->problems))
+        return (unsigned)json_object_size(target->problems);
+    explain_absence(target);
+    return 1;
+}
+
+const char *target_operand(int argc, char **argv)
+{
+    if (optind == argc - 1)
+        return argv[optind];
+    command_say("name one PID or PATH; see: libprof %s --help", argv[0]);
+    return NULL;
+}

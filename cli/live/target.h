@@ -1,0 +1,49 @@
+/* The running processes that a user names by PID or PATH: a process and its descendants, a capture, the report that it
+ * will become, or a folder of captures. */
+#ifndef LIBPROF_TARGET_H
+#define LIBPROF_TARGET_H
+
+#include "cli/live/snapshot.h"
+
+#include <sys/types.h>
+
+#define TARGET_HELP \
+    "A PID includes the processes that it started. A PATH is the program's report, its capture, or their folder.\n"
+
+struct live_capture {
+    int fd; /* stays readable when the process ends and removes the file */
+    int pid;
+    dev_t device;
+    ino_t inode;
+    /* For whoever compares snapshots. All are empty at first. */
+    struct snapshot snapshot;
+    struct profile seen;
+    uint64_t seen_paused_ns;
+};
+
+struct target {
+    const char *typed;
+    int pid; /* zero for a path */
+    bool pid_runs, has_library;
+    ARRAY_OF(struct live_capture) captures;
+    json_t *problems; /* the keys say why something that the latest scan met is not among the captures */
+};
+
+/* Whether `typed` is a number that is not also the name of a file or folder. */
+bool target_is_pid(const char *typed);
+
+/* Keeps `typed`, and scans. */
+void target_open(struct target *target, const char *typed);
+void target_close(struct target *target);
+
+/* Adds the running captures that are not there yet. */
+void target_scan(struct target *target);
+void target_remove(struct target *target, size_t index);
+
+/* Says each problem, and the reason if there is no capture at all. Returns how many things it said. */
+unsigned target_explain(const struct target *target);
+
+/* Returns the operand of a command that takes only a target; or NULL, having said what is wrong. After getopt. */
+const char *target_operand(int argc, char **argv);
+
+#endif
