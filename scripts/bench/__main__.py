@@ -1,6 +1,7 @@
 """usage: python3 -m bench BUILD [PART,...]
 
-Runs the parts named, or all but merge-large, and prints a Markdown table for each. The status is 1 if a target was missed.
+Runs the parts named, or all but merge-large, and prints a Markdown table for each.
+The status is 1 if a target was missed.
 """
 
 import re
