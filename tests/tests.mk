@@ -1,7 +1,7 @@
 # What the tests need beyond the product. Included by the Makefile.
 
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
-READER_SOURCES := $(filter-out cli/%,$(COMMAND_SOURCES)) cli/memory.c preload/hooks/pattern.c
+READER_SOURCES := $(filter-out cli/%,$(COMMAND_SOURCES)) cli/memory.c preload/hooks/pattern.c preload/hooks/mangled_scope.c
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/sanitized/%,$(wildcard tests/unit/*.c))
 FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/sanitized/%,$(wildcard tests/fuzz/*.c))
 FUZZ_SECONDS ?= 60

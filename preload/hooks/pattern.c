@@ -1,11 +1,15 @@
 #include "preload/hooks/pattern.h"
 
+#include "preload/hooks/mangled_scope.h"
 #include "preload/list_syntax.h"
 
 #include <fnmatch.h>
+#include <stdint.h>
 #include <string.h>
 
 #define IDENTIFIER "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+
+enum { MANY_CHOICES = 8 };
 
 /* Every word that the demangler can write without having read it from the symbol. */
 static const char made_up_words[] =
@@ -18,29 +22,57 @@ static const char made_up_words[] =
     "destructors keyed hidden alias initializer module typename template class requires friend "
     "as dyn mut fn unsafe extern closure shim str usize isize u8 u16 u32 u64 u128 i8 i16 i32 i64 i128 f32 f64";
 
-/* Demangling every symbol of a large library takes seconds, and a search for one word takes milliseconds. */
-static char *needle_of(const char *glob)
+/* Demangling every symbol of a large library takes seconds, and a search for a word takes milliseconds. Returns the
+ * next word of `glob` that the raw name of any match contains, or NULL. */
+static const char *find_word(const char *glob, size_t *length)
 {
-    const char *best = NULL;
-    size_t best_length = 0;
     for (const char *next = glob; *next;) {
         const char *skipped = *next == '[' ? strrchr(next, ']') ?: strchr(next, 0) - 1 : list_alternatives_end(next);
         if (skipped) {
             next = skipped + 1;
             continue;
         }
-        size_t length = strspn(next, IDENTIFIER);
-        bool has_number = length > 0 && *next >= '0' && *next <= '9';
+        *length = strspn(next, IDENTIFIER);
+        bool has_number = *next >= '0' && *next <= '9';
         /* Template arguments such as 3ul end in letters that are not in the symbol. */
-        bool is_suffix = strspn(next, "ul") >= length;
-        if (length > best_length && !has_number && !is_suffix &&
-            !memmem(made_up_words, sizeof made_up_words, next, length)) {
-            best = next;
+        bool is_suffix = strspn(next, "ul") >= *length;
+        if (!has_number && !is_suffix && !memmem(made_up_words, sizeof made_up_words, next, *length))
+            return next;
+        next += *length ? *length : 1;
+    }
+    return NULL;
+}
+
+static char *needle_of(const char *glob)
+{
+    const char *best = "";
+    size_t best_length = 0, length;
+    for (const char *word = glob; (word = find_word(word, &length)); word += length) {
+        if (length > best_length) {
+            best = word;
             best_length = length;
         }
-        next += length ? length : 1;
     }
-    return memory_copy_prefix(best ? best : "", best_length);
+    return memory_copy_prefix(best, best_length);
+}
+
+static bool has_space_outside_parentheses(const char *glob)
+{
+    for (int depth = 0; *glob && (*glob != ' ' || depth > 0); glob++)
+        depth += (*glob == '(') - (*glob == ')');
+    return *glob;
+}
+
+/* The scope is the function's own, unless a space shows that the glob begins with a return type. */
+static void note_scope_and_words(struct pattern *pattern)
+{
+    bool has_return_type = false;
+    for (size_t i = 0; i < pattern->globs.count; i++)
+        has_return_type |= has_space_outside_parentheses(pattern->globs.items[i]);
+    pattern->scope = mangled_scope_of(has_return_type ? "" : pattern->glob);
+    size_t length;
+    for (const char *word = pattern->glob; (word = find_word(word, &length)); word += length)
+        list_append(&pattern->words, memory_copy_prefix(word, length));
 }
 
 /* The words that tell one expansion of `glob` from the others make the better needle for it. */
@@ -59,6 +91,17 @@ static char *needle_of_choice(const char *glob, const char *chosen)
     return needle;
 }
 
+/* A plain symbol's readable name is the start of its raw one. Spaces at the start of either are passed over. */
+static void allow_first_bytes(struct pattern *pattern, const char *glob)
+{
+    size_t listed = *glob == '[' ? strspn(glob + 1, IDENTIFIER) : 0;
+    if (listed ? glob[listed + 1] != ']' : strchr("*?[\\ ", *glob) != NULL)
+        memset(pattern->allows_opening, true, PATTERN_SCOPED);
+    for (size_t i = 0; i <= listed; i++)
+        pattern->allows_opening[(unsigned char)glob[i]] = true;
+    pattern->allows_opening[' '] = true;
+}
+
 bool pattern_parse(struct pattern *pattern, const char *item)
 {
     unsigned failures = memory_failures();
@@ -70,16 +113,17 @@ bool pattern_parse(struct pattern *pattern, const char *item)
     char *glob = pattern->glob = list_trimmed(start, (size_t)(at - start)) ?: memory_copy_text(*at ? "*" : "");
     pattern->object_glob = *at ? list_trimmed(at + 1, strlen(at + 1)) : NULL;
     if (glob) {
-        pattern->needle = needle_of(glob);
-        pattern->last_needle = needle_of(strchr(glob, '[') ? "" : strrchr(glob, ')') ?: "");
-        pattern->is_unscoped =
-            !strstr(glob, "_Z") && !strstr(glob, "[!") && !glob[strspn(glob, IDENTIFIER "[]()| \t\r\n")];
+        pattern->allows_opening[PATTERN_MANGLED] = true;
+        pattern->allows_opening[PATTERN_SCOPED] = strstr(glob, "_Z") || glob[strspn(glob, IDENTIFIER "[]()| \t\r\n")];
         list_expand_alternatives(&pattern->globs, glob);
+        note_scope_and_words(pattern);
     }
     if (pattern->object_glob)
         list_expand_alternatives(&pattern->object_globs, pattern->object_glob);
-    for (size_t i = 0; glob && i < pattern->globs.count; i++)
+    for (size_t i = 0; glob && i < pattern->globs.count; i++) {
         list_append(&pattern->needles, needle_of_choice(glob, pattern->globs.items[i]));
+        allow_first_bytes(pattern, pattern->globs.items[i]);
+    }
     return memory_failures() == failures;
 }
 
@@ -91,8 +135,8 @@ void pattern_free(struct pattern *pattern)
     memory_free(pattern->text);
     memory_free(pattern->glob);
     memory_free(pattern->object_glob);
-    memory_free(pattern->needle);
-    memory_free(pattern->last_needle);
+    memory_free(pattern->scope);
+    list_free(&pattern->words);
 }
 
 bool pattern_covers_object(const struct pattern *pattern, const char *name, const char *path)
@@ -108,17 +152,40 @@ bool pattern_covers_object(const struct pattern *pattern, const char *name, cons
 static bool equals_but_for_spaces(const char *typed, const char *name)
 {
     for (;; typed++, name++) {
-        typed += strspn(typed, " ");
-        name += strspn(name, " ");
+        while (*typed == ' ')
+            typed++;
+        while (*name == ' ')
+            name++;
         if (*typed != *name || !*name)
             return *typed == *name;
     }
 }
 
+static bool is_special(char letter)
+{
+    return letter == '*' || letter == '?' || letter == '[' || letter == ']' || letter == '\\';
+}
+
+/* Whether the plain letters at both ends of `glob` are those of `name`. In a UTF-8 locale, fnmatch would first convert
+ * all of both. */
+static bool ends_agree(const char *glob, const char *name)
+{
+    for (; *glob && !is_special(*glob); glob++, name++) {
+        if (*glob != *name)
+            return false;
+    }
+    const char *name_end = strchr(name, 0);
+    for (const char *end = strchr(glob, 0); end > glob && !is_special(end[-1]); end--) {
+        if (name_end == name || *--name_end != end[-1])
+            return false;
+    }
+    return true;
+}
+
 /* A name pasted from a report has brackets and asterisks that are not meant as a glob. */
 bool pattern_matches_name(const char *glob, const char *name)
 {
-    return *name && (equals_but_for_spaces(glob, name) || fnmatch(glob, name, 0) == 0);
+    return *name && (equals_but_for_spaces(glob, name) || (ends_agree(glob, name) && fnmatch(glob, name, 0) == 0));
 }
 
 static void remove_abi_tags(char *name)
@@ -198,6 +265,9 @@ static bool matches_symbol(const char *glob, struct symbol_names *names)
 {
     if (pattern_matches_name(glob, names->raw))
         return true;
+    /* Such a symbol has no other form. */
+    if (pattern_opening_of(names->raw) < PATTERN_SCOPED && !strpbrk(names->raw, ".@[<"))
+        return false;
     if (!names->is_demangled)
         demangle(names->raw, &names->readable);
     names->is_demangled = true;
@@ -205,15 +275,41 @@ static bool matches_symbol(const char *glob, struct symbol_names *names)
            matches_short_form(glob, &names->readable);
 }
 
+/* Which pairs of letters a name has, by their hash. A choice among hundreds then takes a few searches, not hundreds. */
+struct letter_pairs {
+    uint64_t bits[64];
+};
+
+static void note_pairs(struct letter_pairs *pairs, const char *name)
+{
+    *pairs = (struct letter_pairs){0};
+    for (; name[0] && name[1]; name++)
+        pairs->bits[name[0] & 63] |= 1ULL << (name[1] & 63);
+}
+
+static bool has_pairs(const struct letter_pairs *pairs, const char *needle)
+{
+    while (needle[0] && needle[1] && pairs->bits[needle[0] & 63] >> (needle[1] & 63) & 1)
+        needle++;
+    return !needle[0] || !needle[1];
+}
+
 bool pattern_matches(const struct pattern *pattern, struct symbol_names *names)
 {
-    /* Most symbols of a large C++ library are in a namespace or a class. */
-    if (pattern->is_unscoped && names->raw[0] == '_' && names->raw[1] == 'Z' && names->raw[2] == 'N')
+    if (!pattern->allows_opening[pattern_opening_of(names->raw)] || !mangled_scope_may_hold(pattern->scope, names->raw))
         return false;
-    if (!strstr(names->raw, pattern->needle) || !strstr(names->raw, pattern->last_needle))
-        return false;
+    for (size_t i = 0; i < pattern->words.count; i++) {
+        if (!strstr(names->raw, pattern->words.items[i]))
+            return false;
+    }
+    struct letter_pairs pairs;
+    bool has_many = pattern->globs.count > MANY_CHOICES;
+    if (has_many)
+        note_pairs(&pairs, names->raw);
     for (size_t i = 0; i < pattern->globs.count; i++) {
-        if (strstr(names->raw, pattern->needles.items[i]) && matches_symbol(pattern->globs.items[i], names))
+        const char *needle = pattern->needles.items[i];
+        if ((!has_many || has_pairs(&pairs, needle)) && strstr(names->raw, needle) &&
+            matches_symbol(pattern->globs.items[i], names))
             return true;
     }
     return false;

@@ -7,16 +7,28 @@
 
 #include <stddef.h>
 
+/* How a symbol begins: a plain one's first byte, or one of these. */
+enum { PATTERN_SCOPED = 256, PATTERN_MANGLED, PATTERN_OPENINGS };
+
+static inline unsigned pattern_opening_of(const char *symbol)
+{
+    if (symbol[0] != '_' || (symbol[1] != 'Z' && symbol[1] != 'R'))
+        return (unsigned char)symbol[0];
+    /* In a class or namespace, in std, or in a function. */
+    bool is_scoped = symbol[1] == 'Z' && (symbol[2] == 'N' || symbol[2] == 'S' || symbol[2] == 'Z');
+    return is_scoped ? PATTERN_SCOPED : PATTERN_MANGLED;
+}
+
 struct pattern {
     char *text; /* as the user wrote it */
     char *glob;
     string_list globs, needles; /* one of each for every choice among the (a|b) in it; a needle may be empty */
     string_list object_globs;
     char *object_glob; /* NULL for every object */
-    char *needle;      /* letters that the raw name of any match contains */
-    char *last_needle; /* the same, from after its last choice */
+    char *scope;       /* mangled */
+    string_list words; /* that the raw name of any match contains */
     bool excludes;
-    bool is_unscoped; /* it cannot match a name that has :: in it */
+    bool allows_opening[PATTERN_OPENINGS];
 };
 
 /* A symbol, demangled only if some pattern comes close. Set `raw`, and clear `is_demangled`. */

@@ -16,8 +16,12 @@ bool runtimes_is_landmark(const char *symbol)
         "_Z13JS_NewContext",          /* SpiderMonkey */
         "JSGlobalContextCreate",      /* JavaScriptCore */
     };
+    /* Each symbol is asked about, and unrolled this comes to a few comparisons with constants. */
+#pragma GCC unroll 8
     for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
-        if (symbol[0] == prefixes[i][0] && strncmp(symbol, prefixes[i], strlen(prefixes[i])) == 0)
+        const char *prefix = prefixes[i];
+        if (symbol[0] == prefix[0] && symbol[1] == prefix[1] && symbol[2] == prefix[2] && symbol[3] == prefix[3] &&
+            symbol[4] == prefix[4] && strncmp(symbol, prefix, strlen(prefix)) == 0)
             return true;
     }
     return false;

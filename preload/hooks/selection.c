@@ -1,5 +1,6 @@
 #include "preload/hooks/selection.h"
 
+#include "preload/hooks/address_sort.h"
 #include "preload/hooks/coverage.h"
 #include "preload/hooks/runtimes.h"
 
@@ -9,11 +10,15 @@
 
 #define NO_PATTERN SIZE_MAX
 
+typedef ARRAY_OF(size_t) index_list;
+
 struct search {
     struct selection *selection;
     const struct object *object;
     bool is_relocated;
-    ARRAY_OF(size_t) includes, excludes; /* the patterns that cover this object */
+    index_list includes, excludes; /* the patterns that cover this object */
+    index_list by_opening[PATTERN_OPENINGS];
+    bool is_listed[PATTERN_OPENINGS];
     const struct covered_pattern *patterns;
     uintptr_t go_start, go_end, get_cfa;
     bool is_libc, is_libunwind, is_runtime;
@@ -85,6 +90,21 @@ static void add_match(struct search *search, const struct elf_symbol *symbol, st
         match->address = ((uintptr_t(*)(void))match->address)();
 }
 
+/* The including patterns that could match a symbol which begins as this one does. */
+static const index_list *candidates_for(struct search *search, const char *symbol)
+{
+    unsigned opening = pattern_opening_of(symbol);
+    index_list *list = &search->by_opening[opening];
+    for (size_t i = 0; !search->is_listed[opening] && i < search->includes.count; i++) {
+        size_t pattern = search->includes.items[i];
+        size_t *place = search->patterns[pattern].pattern.allows_opening[opening] ? ARRAY_APPEND(list) : NULL;
+        if (place)
+            *place = pattern;
+    }
+    search->is_listed[opening] = true;
+    return list;
+}
+
 static void consider(const struct elf_symbol *symbol, void *context)
 {
     struct search *search = context;
@@ -105,8 +125,9 @@ static void consider(const struct elf_symbol *symbol, void *context)
     struct symbol_names names;
     names.raw = symbol->name;
     names.is_demangled = false;
-    for (size_t i = 0; i < search->includes.count; i++) {
-        size_t pattern = search->includes.items[i];
+    const index_list *candidates = candidates_for(search, symbol->name);
+    for (size_t i = 0; i < candidates->count; i++) {
+        size_t pattern = candidates->items[i];
         if (pattern_matches(&search->patterns[pattern].pattern, &names) && !demangle_is_cold_part(symbol->name))
             add_match(search, symbol, &names, pattern);
     }
@@ -121,11 +142,6 @@ static int compare_matches(const void *left, const void *right)
     const struct match *a = left, *b = right;
     return COMPARE(a->address, b->address)
                ?: COMPARE(a->pattern, b->pattern) ?: COMPARE(a->rank, b->rank) ?: strcmp(a->symbol, b->symbol);
-}
-
-static int compare_addresses(const void *left, const void *right)
-{
-    return COMPARE(*(const uintptr_t *)left, *(const uintptr_t *)right);
 }
 
 static const char *obstacle(const struct search *search, const struct match *match)
@@ -212,8 +228,10 @@ bool selection_make(struct selection *selection, const struct object *object, co
             next++;
         add_target(&search, matches + first, next - first);
     }
-    if (selection->targets.count && selection->starts.count)
-        qsort(selection->starts.items, selection->starts.count, sizeof(uintptr_t), compare_addresses);
+    if (selection->targets.count)
+        address_sort(selection->starts.items, selection->starts.count, 1);
+    for (size_t opening = 0; opening < PATTERN_OPENINGS; opening++)
+        memory_free(search.by_opening[opening].items);
     memory_free(search.includes.items);
     memory_free(search.excludes.items);
     return memory_failures() == failures;

@@ -2,6 +2,7 @@
 
 #include "report/memory.h"
 
+#include <stdint.h>
 #include <string.h>
 
 static const char not_called[] = "it is not entered by an ordinary call";
@@ -57,9 +58,26 @@ static const struct special_function specials[] = {
     {"fcloseall", HOOK_CALLED_AT_EXIT, NULL},
 };
 
+static uint8_t opening_of(const char *name)
+{
+    return (uint8_t)(name[0] * 31 + (name[0] ? name[1] : 0));
+}
+
+/* Each symbol of each library is asked about. */
+static bool opens_as_one_does(const char *symbol)
+{
+    static bool is_ready, is_opening[UINT8_MAX + 1];
+    if (!is_ready) {
+        for (size_t i = 0; i < COUNT_OF(specials); i++)
+            is_opening[opening_of(specials[i].name)] = true;
+        is_ready = true;
+    }
+    return is_opening[opening_of(symbol)];
+}
+
 const struct special_function *special_find(const char *symbol, bool is_in_libc)
 {
-    if (symbol[0] == '_' && symbol[1] == 'Z')
+    if ((symbol[0] == '_' && symbol[1] == 'Z') || !opens_as_one_does(symbol))
         return NULL;
     for (size_t i = 0; i < COUNT_OF(specials); i++) {
         const char *name = specials[i].name, *rest = symbol;

@@ -10,17 +10,19 @@
 struct sink {
     char *text;
     size_t length; /* may exceed what was stored */
-    uint64_t hash;
+    uint64_t hash; /* of what was not */
 };
 
 static void collect(const char *piece, size_t length, void *context)
 {
     struct sink *sink = context;
-    for (size_t i = 0; i < length; i++, sink->length++) {
+    size_t room = sink->length < LIMIT_NAME_LENGTH ? LIMIT_NAME_LENGTH - sink->length : 0;
+    size_t stored = length < room ? length : room;
+    if (stored)
+        memcpy(sink->text + sink->length, piece, stored);
+    sink->length += length;
+    for (size_t i = stored; i < length; i++)
         sink->hash = sink->hash * 131 + (unsigned char)piece[i];
-        if (sink->length < LIMIT_NAME_LENGTH)
-            sink->text[sink->length] = piece[i];
-    }
 }
 
 static void finish(const struct sink *sink)
@@ -30,10 +32,13 @@ static void finish(const struct sink *sink)
         sink->text[end] = '\0';
         return;
     }
+    uint64_t hash = sink->hash;
+    for (size_t i = 0; i < LIMIT_NAME_LENGTH; i++)
+        hash = hash * 131 + (unsigned char)sink->text[i];
     /* Back to the start of a UTF-8 character. */
     for (end = LIMIT_NAME_LENGTH - 32; end > 0 && (sink->text[end] & 0xC0) == 0x80;)
         end--;
-    snprintf(sink->text + end, 32, "...(cut, %08x)", (unsigned)hash_number(sink->hash, 32));
+    snprintf(sink->text + end, 32, "...(cut, %08x)", (unsigned)hash_number(hash, 32));
 }
 
 void demangle_shorten(char name[DEMANGLED_SIZE], const char *text)

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+enum { NAMES_AHEAD = 16 };
+
 struct elf_bytes elf_file_bytes(const struct elf_file *file, uint64_t offset, uint64_t size)
 {
     if (offset > file->size || size > file->size - offset)
@@ -103,6 +105,9 @@ void elf_file_visit_symbols(const struct elf_file *file, void (*visit)(const str
         const Elf64_Sym *entries = table_at(file, section->sh_offset, count, sizeof *entries);
         struct elf_bytes strings = section_bytes(file, section->sh_link);
         for (uint64_t index = 0; entries && index < count; index++) {
+            /* A large library's names are in no cache, and waiting for each in turn would be most of the work. */
+            if (index + NAMES_AHEAD < count)
+                __builtin_prefetch(string_at(strings, entries[index + NAMES_AHEAD].st_name));
             struct elf_symbol symbol = {string_at(strings, entries[index].st_name), &entries[index]};
             if (*symbol.name && symbol.entry->st_shndx != SHN_UNDEF && symbol.entry->st_shndx != SHN_ABS)
                 visit(&symbol, context);

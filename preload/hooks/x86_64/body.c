@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { MAX_PADDING = 16, MAX_TABLE_ENTRIES = 4096 };
+enum { MAX_PADDING = 16, MAX_TABLE_ENTRIES = 4096, MAX_PROLOGUE = 48 };
 
 static uintptr_t segment_end(const struct body *body)
 {
@@ -107,6 +107,42 @@ const char *body_read(struct body *body, const struct code_map *map, const struc
             body->instructions.count = i;
     }
     return NULL;
+}
+
+/* A push of a register that callees must keep, or a subtraction from the stack pointer. */
+static bool builds_frame(const struct instruction *instruction)
+{
+    const uint8_t *bytes = (const uint8_t *)instruction->address;
+    if (instruction->length <= 2)
+        return bytes[0] == 0x53 || bytes[0] == 0x55 || (bytes[0] == 0x41 && (bytes[1] & 0xFC) == 0x54);
+    return bytes[0] == 0x48 && (bytes[1] & 0xFD) == 0x81 && bytes[2] == 0xEC;
+}
+
+/* Whether the code runs straight from `instruction` into the building of the frame. No loop holds that, so no jump
+ * table leads there. */
+static bool is_in_prologue(const struct target *function, struct instruction instruction)
+{
+    while (!builds_frame(&instruction)) {
+        if (instruction_end(&instruction) > function->address + MAX_PROLOGUE ||
+            !decode(instruction_end(&instruction), function->address + function->size, &instruction) ||
+            instruction.flow != FLOW_ON)
+            return false;
+    }
+    return true;
+}
+
+bool body_read_head(struct body *body, const struct code_map *map, const struct target *function, size_t size)
+{
+    *body = (struct body){.map = map, .function = function};
+    struct instruction decoded = {.address = function->address};
+    while (instruction_end(&decoded) < function->address + size) {
+        if (!decode(instruction_end(&decoded), function->address + function->size, &decoded) ||
+            decoded.flow != FLOW_ON || !append(body, &decoded))
+            return false;
+    }
+    body->code_count = body->instructions.count;
+    return (body->code_count == 1 || is_in_prologue(function, decoded)) &&
+           !code_map_may_loop_back(map, function, instruction_end(&decoded));
 }
 
 void body_free(struct body *body)

@@ -21,6 +21,9 @@ struct body {
 
 /* Returns NULL, or why the function cannot be understood. Free the body either way. */
 const char *body_read(struct body *body, const struct code_map *map, const struct target *function);
+/* Reads only the instructions in the first `size` bytes. True if nothing in the function leads back to them, whatever
+ * the rest of it holds. Free the body either way. */
+bool body_read_head(struct body *body, const struct code_map *map, const struct target *function, size_t size);
 void body_free(struct body *body);
 
 /* The address of `size` bytes that are never executed, right after or before the function; or 0. */

@@ -2,11 +2,7 @@
 
 #include "preload/hooks/x86_64/decode.h"
 
-#include <emmintrin.h>
-#include <stdlib.h>
-#include <string.h>
-
-enum { PADDING_REACH = 32, SHORT_REACH = 130, BLOCK = 16 };
+enum { SHORT_REACH = 130 };
 
 /* How many of `count` items, which begin with an address at `key_offset` and are sorted by it, are at most `address`.
  */
@@ -54,55 +50,6 @@ static void find_extent(const struct code_map *map, struct target *target)
         target->skip_reason = "nothing tells where it ends";
 }
 
-/* `displacement` is the address of the four bytes after an opcode. */
-static void note_far_branch(struct code_map *map, uintptr_t opcode, uintptr_t displacement)
-{
-    int32_t distance;
-    memcpy(&distance, (const void *)displacement, sizeof distance);
-    uintptr_t target = displacement + sizeof distance + (uintptr_t)distance;
-    const struct target *targets = map->selection->targets.items;
-    size_t count = count_up_to(targets, map->selection->targets.count, sizeof *targets,
-                               offsetof(struct target, address), target - 1);
-    /* Chosen functions may overlap, so the function's own branches are left out later and not here. */
-    if (count == 0 || target >= targets[count - 1].address + targets[count - 1].size + PADDING_REACH)
-        return;
-    struct far_branch *branch = ARRAY_APPEND(&map->far_branches);
-    if (branch)
-        *branch = (struct far_branch){opcode, target};
-}
-
-/* Finds every E8, E9 and 0F 8x. Decoding the whole object would take fifty times as long, so the few that matter are
- * checked when they do. */
-static void scan_segment(struct code_map *map, uintptr_t start, uintptr_t end)
-{
-    for (uintptr_t block = start; block < end; block += BLOCK) {
-        unsigned candidates = (1U << BLOCK) - 1;
-        if (block + BLOCK < end) {
-            __m128i bytes = _mm_loadu_si128((const __m128i *)block),
-                    next = _mm_loadu_si128((const __m128i *)(block + 1));
-            __m128i jumps = _mm_cmpeq_epi8(_mm_and_si128(bytes, _mm_set1_epi8((char)0xFE)), _mm_set1_epi8((char)0xE8));
-            __m128i branches = _mm_and_si128(
-                _mm_cmpeq_epi8(bytes, _mm_set1_epi8(0x0F)),
-                _mm_cmpeq_epi8(_mm_and_si128(next, _mm_set1_epi8((char)0xF0)), _mm_set1_epi8((char)0x80)));
-            candidates = (unsigned)_mm_movemask_epi8(_mm_or_si128(jumps, branches));
-        }
-        for (; candidates; candidates &= candidates - 1) {
-            uintptr_t address = block + (unsigned)__builtin_ctz(candidates);
-            const uint8_t *bytes = (const uint8_t *)address;
-            if (address + 5 <= end && (bytes[0] & 0xFE) == 0xE8)
-                note_far_branch(map, address, address + 1);
-            else if (address + 6 <= end && bytes[0] == 0x0F && (bytes[1] & 0xF0) == 0x80)
-                note_far_branch(map, address, address + 2);
-        }
-    }
-}
-
-static int compare_targets(const void *left, const void *right)
-{
-    uintptr_t a = ((const struct far_branch *)left)->target, b = ((const struct far_branch *)right)->target;
-    return (a > b) - (a < b);
-}
-
 bool code_map_make(struct code_map *map, const struct object *object, struct selection *selection)
 {
     unsigned failures = memory_failures();
@@ -111,12 +58,7 @@ bool code_map_make(struct code_map *map, const struct object *object, struct sel
         if (!selection->targets.items[i].skip_reason)
             find_extent(map, &selection->targets.items[i]);
     }
-    for (const Elf64_Phdr *segment = object->segments; segment < object->segments + object->segment_count; segment++) {
-        if (segment->p_type == PT_LOAD && (segment->p_flags & (PF_R | PF_X)) == (PF_R | PF_X))
-            scan_segment(map, object->base + segment->p_vaddr, object->base + segment->p_vaddr + segment->p_filesz);
-    }
-    if (map->far_branches.count)
-        qsort(map->far_branches.items, map->far_branches.count, sizeof(struct far_branch), compare_targets);
+    far_branches_find(&map->far_branches, object, selection);
     return memory_failures() == failures;
 }
 
@@ -144,35 +86,56 @@ static bool is_inside(const struct target *function, uintptr_t address)
     return address - function->address < function->size;
 }
 
-static bool has_short_branch_from_outside(const struct code_map *map, const struct target *function, uintptr_t first,
-                                          uintptr_t end)
+/* Which branches are looked for: real ones from outside `function`, or whatever looks like one inside it. */
+struct inquiry {
+    const struct target *function;
+    bool is_for_own;
+    uintptr_t first, end;
+};
+
+static bool answers(const struct code_map *map, const struct inquiry *inquiry, uintptr_t source, uintptr_t target)
 {
-    const Elf64_Phdr *segment = object_segment_at(map->object, function->address, 1, PF_X);
+    return is_inside(inquiry->function, source) ? inquiry->is_for_own
+                                                : !inquiry->is_for_own && really_branches(map, source, target);
+}
+
+static bool has_short_branch(const struct code_map *map, const struct inquiry *inquiry)
+{
+    const Elf64_Phdr *segment = object_segment_at(map->object, inquiry->function->address, 1, PF_X);
     uintptr_t lowest = map->object->base + segment->p_vaddr, highest = lowest + segment->p_memsz;
+    uintptr_t first = inquiry->first, size = inquiry->end - first;
     for (uintptr_t source = first - lowest > SHORT_REACH ? first - SHORT_REACH : lowest;
-         source < end + SHORT_REACH && source + 2 <= highest; source++) {
+         source < first + size + SHORT_REACH && source + 2 <= highest; source++) {
         const uint8_t *bytes = (const uint8_t *)source;
-        bool is_branch = bytes[0] == 0xEB || (bytes[0] & 0xF0) == 0x70 || (bytes[0] & 0xFC) == 0xE0;
         uintptr_t target = source + 2 + (uintptr_t)(int8_t)bytes[1];
-        if (is_branch && target >= first && target < end && !is_inside(function, source) &&
-            really_branches(map, source, target))
+        if (target - first < size && (bytes[0] == 0xEB || (bytes[0] & 0xF0) == 0x70 || (bytes[0] & 0xFC) == 0xE0) &&
+            answers(map, inquiry, source, target))
             return true;
     }
     return false;
 }
 
-bool code_map_is_entered(const struct code_map *map, const struct target *function, uintptr_t first, uintptr_t end)
+static bool has_branch(const struct code_map *map, const struct inquiry *inquiry)
 {
-    if (first >= end)
-        return false;
-    if (code_map_function_start(map, end - 1) >= first)
-        return true;
     const struct far_branch *branches = map->far_branches.items;
     size_t count = map->far_branches.count;
-    for (size_t i = count_up_to(branches, count, sizeof *branches, offsetof(struct far_branch, target), first - 1);
-         i < count && branches[i].target < end; i++) {
-        if (!is_inside(function, branches[i].source) && really_branches(map, branches[i].source, branches[i].target))
+    for (size_t i =
+             count_up_to(branches, count, sizeof *branches, offsetof(struct far_branch, target), inquiry->first - 1);
+         i < count && branches[i].target < inquiry->end; i++) {
+        if (answers(map, inquiry, branches[i].source, branches[i].target))
             return true;
     }
-    return has_short_branch_from_outside(map, function, first, end);
+    return has_short_branch(map, inquiry);
+}
+
+bool code_map_is_entered(const struct code_map *map, const struct target *function, uintptr_t first, uintptr_t end)
+{
+    return first < end && (code_map_function_start(map, end - 1) >= first ||
+                           has_branch(map, &(struct inquiry){function, false, first, end}));
+}
+
+bool code_map_may_loop_back(const struct code_map *map, const struct target *function, uintptr_t end)
+{
+    return end > function->address + FAR_BRANCHES_HEAD ||
+           has_branch(map, &(struct inquiry){function, true, function->address, end});
 }

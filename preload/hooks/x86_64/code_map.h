@@ -2,16 +2,12 @@
 #ifndef LIBPROF_CODE_MAP_H
 #define LIBPROF_CODE_MAP_H
 
-#include "preload/hooks/selection.h"
-
-struct far_branch {
-    uintptr_t source, target;
-};
+#include "preload/hooks/x86_64/far_branches.h"
 
 struct code_map {
     const struct object *object;
     const struct selection *selection;
-    ARRAY_OF(struct far_branch) far_branches; /* bytes that look like one; sorted by target */
+    far_branch_list far_branches;
 };
 
 /* Also gives each target a size, or a skip_reason. False without memory. */
@@ -24,5 +20,8 @@ uintptr_t code_map_function_start(const struct code_map *map, uintptr_t address)
 /* Whether a function begins at an address from `first` up to but not including `end`, or code outside `function` jumps
  * to one. */
 bool code_map_is_entered(const struct code_map *map, const struct target *function, uintptr_t first, uintptr_t end);
+
+/* Whether any of the function's own bytes look like a branch to its entry, or to an address from there up to `end`. */
+bool code_map_may_loop_back(const struct code_map *map, const struct target *function, uintptr_t end);
 
 #endif

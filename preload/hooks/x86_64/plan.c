@@ -214,7 +214,13 @@ const char *plan_make(struct plan *plan, const struct code_map *map, const struc
         return "it begins inside another function that is wrapped";
     struct body body;
     struct planner planner = {.body = &body};
-    const char *objection = body_read(&body, map, function) ?: choose_windows(&planner, lowest) ?: copy_out(&planner, plan);
+    /* Most functions begin with a prologue, and decoding the rest of them would be most of the work. */
+    const char *objection = NULL;
+    if (!body_read_head(&body, map, function, LONG_JUMP_SIZE) || open_entry(&planner, LONG_JUMP_SIZE)) {
+        body_free(&body);
+        objection = body_read(&body, map, function) ?: choose_windows(&planner, lowest);
+    }
+    objection = objection ?: copy_out(&planner, plan);
     body_free(&body);
     return objection;
 }
