@@ -45,7 +45,9 @@ static bool tsc_is_invariant(void)
 {
     enum { POWER_MANAGEMENT_LEAF = 0x80000007, INVARIANT_TSC = 1 << 8 };
     unsigned eax, ebx, ecx, edx;
-    return __get_cpuid(POWER_MANAGEMENT_LEAF, &eax, &ebx, &ecx, &edx) && (edx & INVARIANT_TSC);
+    /* Every x86-64 processor has this leaf, and in a virtual machine each question takes microseconds. */
+    __cpuid(POWER_MANAGEMENT_LEAF, eax, ebx, ecx, edx);
+    return edx & INVARIANT_TSC;
 }
 
 static const char *timer_init(const struct libprof_services *services)

@@ -23,6 +23,8 @@ enum { MAX_COMMAND_BYTES = 16384, AUXILIARY_TYPES = 64 };
 /* Stands for %p once the other placeholders are filled in, because a forked child needs its own. */
 static const char pid_mark = '\1';
 
+extern void *__libc_stack_end; /* NOLINT(bugprone-reserved-identifier): glibc's name */
+
 struct settings settings;
 
 static char run_folder[PATH_MAX];
@@ -45,11 +47,13 @@ static void copy_auxiliary_vector(unsigned long *vector)
 /* bash replaces setenv with one that works only after main has begun. The old array is left as it was. */
 static void set_variable(const char *name, const char *value)
 {
+    enum { AUXILIARY_SIZE = AUXILIARY_TYPES * sizeof(Elf64_auxv_t) };
+    static const unsigned long *earlier_vector;
     size_t count = 0, kept = 0, length = strlen(name);
     while (environ[count])
         count++;
     char *entry = memory_format("%s=%s", name, value);
-    char **grown = entry ? memory_alloc((count + 2) * sizeof *grown + AUXILIARY_TYPES * sizeof(Elf64_auxv_t)) : NULL;
+    char **grown = entry ? memory_alloc((count + 2) * sizeof *grown + AUXILIARY_SIZE) : NULL;
     if (!grown) {
         messages_warn("%s could not be set: out of memory", name);
         return;
@@ -59,18 +63,32 @@ static void set_variable(const char *name, const char *value)
             grown[kept++] = environ[i];
     }
     grown[kept] = entry;
-    copy_auxiliary_vector((unsigned long *)(grown + kept + 2));
+    unsigned long *vector = (unsigned long *)(grown + kept + 2);
+    if (earlier_vector)
+        memcpy(vector, earlier_vector, AUXILIARY_SIZE);
+    else
+        copy_auxiliary_vector(vector);
+    earlier_vector = vector;
     environ = grown;
+}
+
+/* NULL if it cannot be found. `inherited` is what an earlier process of the run found, if anything. */
+static const char *own_path(const char *inherited)
+{
+    static const char *found;
+    Dl_info self;
+    char path[PATH_MAX];
+    if (found || !dladdr(&settings, &self))
+        return found;
+    if (inherited && inherited[0] == '/' && strcmp(inherited, self.dli_fname) == 0)
+        return found = self.dli_fname;
+    return found = realpath(self.dli_fname, path) ? memory_copy_text(path) : NULL;
 }
 
 const char *environment_claim(const char *variable)
 {
-    const char *value = settings_lookup(environ, variable);
-    Dl_info self;
-    if (!dladdr(&settings, &self))
-        return NULL;
-    char path[PATH_MAX];
-    if (!realpath(self.dli_fname, path))
+    const char *value = settings_lookup(environ, variable), *path = own_path(value);
+    if (!path)
         return NULL;
     if (value && *value && strcmp(basename(value), basename(path)) != 0 && strcmp(basename(value), "libprof.so") != 0)
         return value;
@@ -182,14 +200,19 @@ void environment_output_path(char path[PATH_MAX])
 /* Now, because servers overwrite their arguments with a status line. */
 static void note_command(void)
 {
-    char command[MAX_COMMAND_BYTES], position[16];
-    long length = sys_read_text("/proc/self/cmdline", command, sizeof command);
-    unsigned index = 0;
-    if (length == sizeof command - 1)
-        memcpy(command + length - 3, "...", 4);
-    for (long offset = 0; offset < length; offset += (long)strlen(command + offset) + 1) {
-        snprintf(position, sizeof position, "%u", index++);
-        facts_set(FACT_ARGUMENT, position, command + offset, "", 0);
+    /* The kernel left their count there, and then the arguments. Reading /proc/self/cmdline would take a tenth as long
+     * as all the rest of a short process. */
+    char *const *arguments = (char *const *)__libc_stack_end + 1;
+    size_t count = *(const size_t *)__libc_stack_end, room = MAX_COMMAND_BYTES - 1;
+    for (size_t index = 0; index < count && arguments[index] && room > 0; index++) {
+        char position[24];
+        snprintf(position, sizeof position, "%zu", index);
+        size_t size = strnlen(arguments[index], room) + 1;
+        bool is_last = size > room || (size == room && index + 1 < count);
+        char *cut = is_last ? memory_format("%.*s...", (int)(room > 3 ? room - 3 : 0), arguments[index]) : NULL;
+        facts_set(FACT_ARGUMENT, position, is_last ? cut ?: "..." : arguments[index], "", 0);
+        memory_free(cut);
+        room = is_last ? 0 : room - size;
     }
 }
 

@@ -8,6 +8,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <gnu/lib-names.h>
+#include <link.h>
 #include <sys/mman.h>
 
 #define PAGE ((uintptr_t)4096)
@@ -16,7 +17,7 @@ extern const Elf64_Ehdr __ehdr_start HIDDEN; /* NOLINT(bugprone-reserved-identif
 
 struct binding {
     struct object self;
-    void *libc;
+    struct link_map *libc; /* which is glibc's handle too */
     uintptr_t protected_start, protected_size;
     bool is_writable;
 };
@@ -66,7 +67,10 @@ static int bind_table(struct binding *binding, int64_t table_tag, int64_t size_t
         const char *name = names + symbol->st_name;
         if (symbol->st_shndx != SHN_UNDEF || ELF64_ST_TYPE(symbol->st_info) != STT_FUNC || is_shared_with_program(name))
             continue;
-        void **slot = (void **)(self->base + relocations[i].r_offset), *function = dlsym(binding->libc, name);
+        void **slot = (void **)(self->base + relocations[i].r_offset), *function = NULL;
+        /* Almost all are libc's already. Its code lies between its base and its dynamic section. */
+        if ((uintptr_t)*slot < binding->libc->l_addr || (uintptr_t)*slot >= (uintptr_t)binding->libc->l_ld)
+            function = dlsym(binding->libc, name);
         if (!function || function == *slot)
             continue;
         int error = binding->is_writable ? 0 : protect(binding, PROT_READ | PROT_WRITE);

@@ -65,8 +65,18 @@ static size_t edit_distance(const char *word, const char *candidate)
     return row[length];
 }
 
+/* Every process asks, and nearly always about a word that is spelt right. */
+static const char *find_same(const char *word, const char *const *candidates)
+{
+    while (*candidates && strcmp(word, *candidates) != 0)
+        candidates++;
+    return *candidates;
+}
+
 const char *settings_nearest(const char *word, const char *const *candidates)
 {
+    if (find_same(word, candidates))
+        return find_same(word, candidates);
     const char *nearest = candidates[0];
     for (; *candidates; candidates++) {
         if (edit_distance(word, *candidates) < edit_distance(word, nearest))
@@ -157,7 +167,7 @@ static void parse_collectors(struct parser *parser)
         const char *name = collector_names[i];
         bool is_timer = strcmp(name, "timer") == 0;
         bool on = (named | added) >> i & 1;
-        on |= !named && edit_distance(name, settings_nearest(name, default_collectors)) == 0;
+        on |= !named && find_same(name, default_collectors);
         on |= strcmp(name, "papi") == 0 && parser->settings->items[SETTING_PAPI_EVENTS].count > 0;
         on |= strcmp(name, "gpu-counters") == 0 && parser->settings->items[SETTING_GPU_METRICS].count > 0;
         if (is_timer && (removed >> i & 1))
@@ -306,9 +316,8 @@ static void check_variable_names(struct parser *parser, char *const *environment
             continue;
         char name[MAX_SPELLING];
         snprintf(name, sizeof name, "%.*s", (int)strcspn(*environment, "="), *environment);
-        const char *nearest = settings_nearest(name, known);
-        if (strcmp(name, nearest) != 0 && strcmp(name, settings_nearest(name, run_variables)) != 0)
-            object_to(parser, "%s is not a setting; did you mean %s?", name, nearest);
+        if (!find_same(name, known) && !find_same(name, run_variables))
+            object_to(parser, "%s is not a setting; did you mean %s?", name, settings_nearest(name, known));
     }
 }
 

@@ -17,11 +17,14 @@ char *memory_copy_text(const char *text)
 
 char *memory_format(const char *format, ...)
 {
+    char start[256];
     va_list arguments;
     va_start(arguments, format);
-    int length = vsnprintf(NULL, 0, format, arguments);
+    int length = vsnprintf(start, sizeof start, format, arguments);
     va_end(arguments);
     char *text = length < 0 ? NULL : memory_alloc((size_t)length + 1);
+    if (text && (size_t)length < sizeof start)
+        return memcpy(text, start, (size_t)length);
     if (text) {
         va_start(arguments, format);
         vsnprintf(text, (size_t)length + 1, format, arguments);

@@ -91,3 +91,13 @@ def test_build_works_after_it_is_moved_to_a_path_with_spaces(program, tmp_path):
 def test_program_built_with_address_sanitizer_runs(program, profile):
     done = profile([program("calls.c", "-fsanitize=address"), "churn", "3"], "t_deep")
     assert done.out == "ok\n" and done.report.calls == {"t_deep": 6}
+
+
+@pytest.mark.parametrize("through_loader", [[], ["/lib64/ld-linux-x86-64.so.2"]])
+def test_command_is_kept_word_for_word_up_to_its_limit(through_loader, profile):
+    words = ["/usr/bin/sqlite3", ":memory:", "", "select 'a b'"]
+    (process,) = profile([*through_loader, *words], "sqlite3_step").report["processes"]
+    assert process["command"][-4:] == words
+    (process,) = profile([*words, "select 1" + " " * 20000, "select 2"], "sqlite3_step").report["processes"][-1:]
+    *whole, cut = process["command"]
+    assert whole == words and cut.endswith(" ...") and len(" ".join(process["command"])) == 16383

@@ -6,7 +6,20 @@
 #include <fcntl.h>
 #include <stdbool.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <unistd.h>
+
+/* The runtime alone has more code than this. Most commands have less, and then their file need not be opened. */
+static bool executable_may_hold_runtime(void)
+{
+    enum { LEAST_CODE_SIZE = 128 << 10 };
+    const Elf64_Phdr *segments = (const Elf64_Phdr *)getauxval(AT_PHDR);
+    for (size_t i = 0, count = getauxval(AT_PHNUM); i < count; i++) {
+        if (segments[i].p_flags & PF_X && segments[i].p_memsz >= LEAST_CODE_SIZE)
+            return true;
+    }
+    return false;
+}
 
 /* nvcc links the runtime statically, so a section of device code is all that marks its programs. */
 static bool executable_has_kernels(void)
@@ -31,7 +44,7 @@ const char *absence_reason(void)
     if (cupti_search_loaded("libcuda.so"))
         return "the CUDA driver was loaded but never started libprof: the program made no CUDA call, the driver is a "
                "stub, or CUDA_INJECTION64_PATH was changed";
-    if (cupti_search_loaded("libcudart") || executable_has_kernels())
+    if (cupti_search_loaded("libcudart") || (executable_may_hold_runtime() && executable_has_kernels()))
         return "no CUDA driver (libcuda.so.1) was loaded: this machine has none, or the program made no CUDA call";
     return NULL;
 }
