@@ -81,8 +81,6 @@ function gate_enter_quickly
     movzwl (%rax, %rcx, 2), %ecx
     test %ecx, %ecx
     je 1f
-    test %ecx, %ecx
-    je 1f
     lea stub_callers(%rip), %rax
     mov (%rax, %rcx, 8), %rax
     cmp %rax, (%r9)
