@@ -3,7 +3,7 @@
 #include "preload/capture.h"
 #include "preload/process.h"
 
-enum { FIRST_SLOTS = 256, SLOTS_PER_CHILD = 4 };
+enum { FIRST_SLOTS = 256, SLOTS_PER_CHILD = 4, OCTAVES_PER_RECORD = 3 };
 
 /* The table also finds each site's tally, through its first node under this made-up parent. */
 #define FIRST_NODE_OF_SITE (CAPTURE_DETACHED - 1)
@@ -112,15 +112,27 @@ struct new_octave {
     unsigned index;
 };
 
+static struct capture_octave *take_octave(struct thread *thread)
+{
+    if (thread->spare_octave_count == 0) {
+        if (!(thread->spare_octaves = capture_reserve(OCTAVES_PER_RECORD * sizeof *thread->spare_octaves)))
+            return NULL;
+        thread->spare_octave_count = OCTAVES_PER_RECORD;
+    }
+    thread->spare_octave_count--;
+    return thread->spare_octaves++;
+}
+
 static void add_octave(void *context)
 {
     const struct new_octave *wanted = context;
     process_lock();
-    struct capture_octave *octave = block_is_current() ? capture_reserve(sizeof *octave) : NULL;
+    struct capture_octave *octave = block_is_current() ? take_octave(this_thread.thread) : NULL;
     if (octave) {
-        octave->tally = wanted->tally->stored.id;
         octave->octave = wanted->index;
-        capture_publish(octave, RECORD_OCTAVE);
+        __atomic_store_n(&octave->tally, wanted->tally->stored.id, __ATOMIC_RELEASE);
+        if (octave->record.size)
+            capture_publish(octave, RECORD_OCTAVE);
         wanted->tally->octaves[wanted->index] = octave;
     }
     process_unlock();

@@ -95,6 +95,8 @@ struct thread {
     uint32_t range_depths[LIMIT_DOMAINS];
     uint32_t overlapping_count;
     struct overlapping_range overlapping[LIMIT_OVERLAPPING_RANGES];
+    struct capture_octave *spare_octaves;
+    uint32_t spare_octave_count;
 };
 
 /* Isolated, once. */

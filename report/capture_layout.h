@@ -207,9 +207,10 @@ struct capture_tally {
 /* Octave 0 holds the values 0 to 15, and octave n the values from 2^(n+3), in 16 equal steps. */
 enum { CAPTURE_STEP_BITS = 4, CAPTURE_STEPS = 1 << CAPTURE_STEP_BITS, CAPTURE_OCTAVES = 52 };
 
+/* A record holds as many as fit in it, all of one thread, since one alone would be a quarter padding. */
 struct capture_octave {
-    struct capture_record record;
-    uint32_t tally;
+    struct capture_record record; /* only in the first */
+    uint32_t tally;               /* zero in one that is not yet in use */
     uint32_t octave;
     uint64_t counts[CAPTURE_STEPS];
 };

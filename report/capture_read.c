@@ -200,10 +200,8 @@ static bool read_tally(struct reader *reader, const void *record, size_t size)
     return true;
 }
 
-static bool read_octave(struct reader *reader, const void *record, size_t size)
+static bool read_octave(struct reader *reader, struct capture_octave stored)
 {
-    (void)size;
-    struct capture_octave stored = *(const struct capture_octave *)record;
     const uint32_t *owner = BY_ID(reader->tally_functions, stored.tally);
     if (!owner || stored.octave >= CAPTURE_OCTAVES)
         return false;
@@ -213,6 +211,19 @@ static bool read_octave(struct reader *reader, const void *record, size_t size)
         uint64_t value_ns = duration_ns(reader, function, capture_step_middle(stored.octave, step));
         histogram_add(&row->histogram, value_ns, stored.counts[step]);
         row->completed += stored.counts[step];
+    }
+    return true;
+}
+
+static bool read_octaves(struct reader *reader, const void *record, size_t size)
+{
+    const struct capture_octave *octaves = record;
+    for (size_t i = 0; i < size / sizeof *octaves; i++) {
+        uint32_t tally = __atomic_load_n(&octaves[i].tally, __ATOMIC_ACQUIRE);
+        /* In a process that still runs, an octave may be of a tally that was added since those were read. */
+        bool is_known = i == 0 || BY_ID(reader->tally_functions, tally);
+        if (is_known && !read_octave(reader, octaves[i]))
+            return false;
     }
     return true;
 }
@@ -273,7 +284,8 @@ static bool keep_for_later(struct reader *reader, const void *record, size_t siz
     return place != NULL;
 }
 
-enum pass { SURVEY, READ, PASSES };
+/* Octaves come last, because their record may be older than some of their tallies. */
+enum pass { SURVEY, READ, READ_OCTAVES, PASSES };
 
 static const struct {
     size_t least_size;
@@ -284,7 +296,7 @@ static const struct {
     [RECORD_THREAD] = {sizeof(struct capture_thread), {NULL, read_thread}},
     [RECORD_NODE] = {sizeof(struct capture_node), {NULL, read_node}},
     [RECORD_TALLY] = {sizeof(struct capture_tally), {NULL, read_tally}},
-    [RECORD_OCTAVE] = {sizeof(struct capture_octave), {NULL, read_octave}},
+    [RECORD_OCTAVE] = {sizeof(struct capture_octave), {NULL, NULL, read_octaves}},
     [RECORD_STACK] = {sizeof(struct capture_stack), {NULL, read_stack}},
     [RECORD_COUNTERS] = {sizeof(struct capture_counters), {NULL, read_counters}},
     [RECORD_SPANS] = {sizeof(struct capture_spans), {NULL, keep_for_later}},
@@ -387,8 +399,12 @@ int capture_read(struct profile *profile, const struct capture_segment *segments
         read_records(&reader, &segments[i], i == 0 ? sizeof *header : 0, SURVEY);
     callers_find_names(&reader.callers, profile);
     size_t damage = SIZE_MAX;
-    for (size_t i = 0; i < count && damage == SIZE_MAX; i++)
-        damage = read_records(&reader, &segments[i], i == 0 ? sizeof *header : 0, READ);
+    for (enum pass pass = READ; pass < PASSES; pass++) {
+        size_t found = SIZE_MAX;
+        for (size_t i = 0; i < count && found == SIZE_MAX; i++)
+            found = read_records(&reader, &segments[i], i == 0 ? sizeof *header : 0, pass);
+        damage = damage == SIZE_MAX ? found : damage;
+    }
     /* A copy of a live capture can catch its newest records half written. */
     bool sound = damage == SIZE_MAX || source == CAPTURE_LIVE_FILE;
     if (sound)
