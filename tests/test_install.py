@@ -9,11 +9,11 @@ from pathlib import Path
 
 import pytest
 
+import manual
 from harness import BUILD, ROOT, compile_with, read_report, run
+from manual import MAKE
 
 SQLITE = ["sqlite3", ":memory:", "select 1"]
-# Other tests are using the build, so it is never remade.
-MAKE = [shutil.which("make"), "-s", "-C", str(ROOT), "-o", "all", f"BUILD={os.path.relpath(BUILD, ROOT)}"]
 SYSROOT = ROOT / ".deps/portable/x86_64-conda-linux-gnu/sysroot"
 
 needs_mounts = pytest.mark.skipif(
@@ -38,24 +38,19 @@ def assert_profiles_sqlite(command, folder, **options):
     assert read_report(folder / "run.json").calls == {"sqlite3_step": 2}
 
 
-def documented(heading):
-    return re.search(rf"# {re.escape(heading)}\n.*?```sh\n(.*?)```", (ROOT / "docs/install.md").read_text(), re.S)[1]
-
-
 def on_scratch_system(script, folder):
     """Runs as root, on this system but with every change to it thrown away."""
-    prelude = f"""
+    prelude = """
         mkdir layers && mount -t tmpfs tmpfs layers
         for top in etc usr var; do
-            mkdir -p layers/$top/{{upper,work}}
+            mkdir -p layers/$top/{upper,work}
             mount -t overlay -o lowerdir=/$top,upperdir=layers/$top/upper,workdir=layers/$top/work overlay /$top
         done
         rm -f /var/lib/man-db/auto-update
         PATH=/usr/local/bin:/usr/sbin:$PATH
-        sudo() {{ "$@"; }}
-        make() {{ {shlex.join(MAKE)} "$@"; }}
+        sudo() { "$@"; }
     """
-    return succeed(["unshare", "--mount", "bash", "-ec", prelude + script], cwd=folder, timeout=300)
+    return succeed(["unshare", "--mount", "bash", "-ec", prelude + manual.with_make(script)], cwd=folder, timeout=300)
 
 
 def steps_recorded(folder):
@@ -123,7 +118,7 @@ def test_pkg_config_finds_both_headers_and_the_library(tree, tmp_path):
 def test_install_for_oneself_as_documented_leaves_only_other_files(tmp_path):
     (tmp_path / ".local/lib/libprof").mkdir(parents=True)
     (tmp_path / ".local/lib/libprof/mine.so").touch()
-    script = f'make() {{ {shlex.join(MAKE)} "$@"; }}\n' + documented("For yourself")
+    script = manual.with_make(manual.script("install.md", "For yourself"))
     # dash leaves the tilde in PREFIX=~/.local to us.
     succeed(["dash", "-ec", script], cwd=tmp_path, env={"HOME": tmp_path})
     assert steps_recorded(tmp_path) == 2 and files_in(tmp_path / ".local") == ["lib/libprof/mine.so"]
@@ -139,7 +134,9 @@ def test_install_without_permission_says_what_to_do(public_folder):
 
 @needs_mounts
 def test_bare_name_works_after_installing_for_everyone_as_documented(tmp_path):
-    done = on_scratch_system(documented("For everyone") + "ldconfig -p; find /usr/local/*/*libprof* || :", tmp_path)
+    done = on_scratch_system(
+        manual.script("install.md", "For everyone") + "ldconfig -p; find /usr/local/*/*libprof* || :", tmp_path
+    )
     assert steps_recorded(tmp_path) == 2 and "libprof" not in done.out.split("\n1\n")[1]
 
 
@@ -147,7 +144,9 @@ def test_bare_name_works_after_installing_for_everyone_as_documented(tmp_path):
 def test_deb_installs_as_documented_and_profiles_sqlite(tmp_path):
     (tmp_path / "build").symlink_to(BUILD)
     offline = "echo 'APT::Install-Recommends 0;' >/etc/apt/apt.conf.d/99test; rm -rf /var/lib/apt/lists/*\n"
-    done = on_scratch_system(offline + documented("The .deb") + "libprof report .; libprof path", tmp_path)
+    done = on_scratch_system(
+        offline + manual.script("install.md", "The .deb") + "libprof report .; libprof path", tmp_path
+    )
     assert steps_recorded(tmp_path) == 2 and "sqlite3_step" in done.out and done.out.endswith("/usr/lib/libprof.so\n")
 
 
@@ -198,7 +197,7 @@ def tarball(tmp_path_factory):
 @needs_mounts
 def test_tarball_works_for_an_ordinary_user_as_documented(tarball, public_folder):
     shutil.copy(tarball, public_folder)
-    done = succeed(["bash", "-ec", documented("The tarball")], cwd=public_folder, user="nobody")
+    done = succeed(["bash", "-ec", manual.script("install.md", "The tarball")], cwd=public_folder, user="nobody")
     assert steps_recorded(public_folder) == 2 and "sqlite3_step" in done.out
     listing = succeed([*public_folder.glob("libprof-*/bin/libprof"), "list", "libz.so.1"])
     assert listing.out == succeed([BUILD / "libprof", "list", "libz.so.1"]).out

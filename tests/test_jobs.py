@@ -1,16 +1,16 @@
 """The commands of docs/ranks.md, on real jobs in which one rank is slowed."""
 
 import json
-import re
 import shutil
 
 import pytest
 
+import manual
 from browser import chromium, opened
-from harness import BUILD, ROOT, TESTS, compile_with, read_report, run
+from harness import ROOT, TESTS, compile_with, read_report
 from row_groups import groups_of
 
-MPI_RECIPE, TORCH_RECIPE = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/ranks.md").read_text(), re.DOTALL)
+MPI_RECIPE, TORCH_RECIPE = manual.examples("ranks.md")
 # As root and on few cores too, and with shared memory between the ranks.
 OPEN_MPI = {
     "OMPI_ALLOW_RUN_AS_ROOT": 1,
@@ -19,12 +19,6 @@ OPEN_MPI = {
     "OMPI_MCA_mpi_yield_when_idle": 1,
     "OMPI_MCA_btl": "self,vader",
 }
-
-
-def follow(recipe, folder, tools="/usr/bin", **environment):
-    done = run(["sh", "-ec", recipe], folder, {"PATH": f"{BUILD}:{tools}:/usr/bin:/bin"} | environment, timeout=300)
-    assert done.status == 0, done.err
-    return done
 
 
 def check_ring(report):
@@ -40,7 +34,7 @@ def check_ring(report):
 
 def test_open_mpi_job_has_exact_counts_a_straggler_and_one_clock(tmp_path):
     compile_with("mpicc.openmpi", tmp_path / "app", "-x", "c", TESTS / "programs/ring.c.in")
-    done = follow(MPI_RECIPE, tmp_path, **OPEN_MPI)
+    done = manual.follow(MPI_RECIPE, tmp_path, **OPEN_MPI)
     report = read_report(tmp_path / "job")
     check_ring(report)
     assert "Straggler: rank 2 " in done.out and len({process["run"] for process in report["processes"]}) == 1
@@ -65,7 +59,7 @@ def test_mpich_job_does_the_same(tmp_path):
     root = ROOT / ".deps/mpich"
     flags = [f"-I{root}/include", f"-L{root}/lib", f"-Wl,-rpath,{root}/lib", "-lmpi"]
     compile_with("gcc", tmp_path / "app", "-x", "c", TESTS / "programs/ring.c.in", *flags)
-    follow(MPI_RECIPE, tmp_path, root / "bin")
+    manual.follow(MPI_RECIPE, tmp_path, root / "bin")
     report = read_report(tmp_path / "job")
     check_ring(report)
     assert {process["launcher"] for process in report["processes"]} == {"pmi"}
@@ -74,7 +68,9 @@ def test_mpich_job_does_the_same(tmp_path):
 @pytest.mark.large
 def test_torchrun_job_has_exact_counts_and_a_straggler(tmp_path):
     shutil.copy(TESTS / "programs/train.py", tmp_path)
-    done = follow(TORCH_RECIPE, tmp_path, ROOT / ".deps/torch/bin", GLOO_SOCKET_IFNAME="lo", PET_LOCAL_ADDR="127.0.0.1")
+    done = manual.follow(
+        TORCH_RECIPE, tmp_path, ROOT / ".deps/torch/bin", GLOO_SOCKET_IFNAME="lo", PET_LOCAL_ADDR="127.0.0.1"
+    )
     report = read_report(tmp_path / "job")
     assert "Straggler: rank 1 " in done.err and report["ranks"]["straggler"]["basis"] == "communication"
     calls, sent = report.row("gloo::allreduce")["ranks"]["calls"], report.row("gloo::send")["ranks"]["bytes"]

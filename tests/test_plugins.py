@@ -1,9 +1,9 @@
-import re
 import shutil
 
 import pytest
 
-from harness import BUILD, ROOT, read_report, run
+import manual
+from harness import BUILD, read_report, run
 
 
 @pytest.fixture(scope="module")
@@ -12,13 +12,12 @@ def faulty(program):
 
 
 def test_manual_example_is_built_and_run_as_written(tmp_path):
-    manual = (ROOT / "docs/collectors.md").read_text()
-    source, commands = (re.search(f"```{language}\n(.*?)```", manual, re.S)[1] for language in ("c", "sh"))
-    (tmp_path / "heap.c").write_text(source)
+    manual.save_files(tmp_path)
+    (source,) = manual.examples("collectors.md", "c")
     (tmp_path / "build").symlink_to(BUILD)
-    done = run(["sh", "-ec", commands.replace("cc ", "cc -Wall -Wextra -Werror ", 1)], tmp_path)
+    done = manual.follow(manual.script("collectors.md").replace("cc ", "cc -Wall -Wextra -Werror ", 1), tmp_path)
     report = read_report(*tmp_path.glob("*.json"))
-    assert (done.status, done.out) == (0, "200000\n") and "heap::GROWTH" in done.err and source.count("\n") <= 45
+    assert done.out == "200000\n" and "heap::GROWTH" in done.err and source.count("\n") <= 45
     assert report.row("sqlite3_step")["counters"]["heap::GROWTH"] > 1000000 and report["warnings"] == []
     assert report["metrics"]["heap::GROWTH"] == {"unit": "bytes", "combine": "sum", "scope": "process"}
 

@@ -17,6 +17,7 @@ from pathlib import Path
 import pytest
 
 import far_side
+import manual
 from far_side import wait_until
 from harness import BUILD, COMMAND, ROOT, compile_with, libprof, read_report, run, start
 
@@ -78,14 +79,13 @@ def state_of(pid):
 
 
 def test_manual_is_run_as_written(user, far):
-    plugin = re.search("```c\n(.*?)```", (ROOT / "docs/collectors.md").read_text(), re.S)[1]
-    (user.folder / "heap.c").write_text(plugin)
+    manual.save_files(user.folder)
     compile_with("gcc", user.folder / "heap.so", "-shared", "-fPIC", user.folder / "heap.c")
     (user.folder / "hot.txt").write_text("# hot\r\nsqlite3_prepare_v2\r\n")
     (far.home / "work").mkdir()
     (far.home / "work/app").write_text('#!/bin/sh\nexec sqlite3 :memory: "select ${THREADS:-0}"\n')
     (far.home / "work/app").chmod(0o755)
-    done = user.shell("".join(re.findall("```sh\n(.*?)```", (ROOT / "docs/remote.md").read_text(), re.S)))
+    done = user.shell(manual.script("remote.md"))
     assert (done.status, done.out) == (0, "far away\n4\n0\n0\n0\n1\n"), done.err
     here = read_report(*user.folder.glob("libprof.*.json"))
     assert here.calls["sqlite3_step"] == 2 and here["warnings"] == []

@@ -6,6 +6,7 @@ import re
 
 import pytest
 
+import manual
 import schema
 from harness import ROOT, TESTS, libprof, run
 
@@ -22,10 +23,6 @@ def done(replay):
     return replay(RECORDING, "t_function", timeline="1M", collectors="+rusage")
 
 
-def examples(language):
-    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / "docs/queries.md").read_text(), re.DOTALL | re.MULTILINE)
-
-
 def keys_of(part):
     if isinstance(part, dict):
         yield from part.get("properties", ())
@@ -37,8 +34,8 @@ def test_schema_is_one_and_the_manual_explains_each_of_its_keys():
     import jsonschema_rs
 
     jsonschema_rs.meta.validate(schema.PUBLISHED)
-    manual = "".join((ROOT / f"docs/{page}.md").read_text() for page in ("report", "roofline", "counters"))
-    quoted = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", manual))))
+    text = "".join((ROOT / f"docs/{page}.md").read_text() for page in ("report", "roofline", "counters"))
+    quoted = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", text))))
     assert {re.sub(r"f(32|16)", "f64", key) for key in keys_of(schema.PUBLISHED)} - quoted == set()
 
 
@@ -81,7 +78,7 @@ def test_published_form_refuses_wrong_and_missing_values(done):
 
 def test_jq_examples_give_the_right_answers(done, tmp_path):
     (tmp_path / "report.json").write_text(json.dumps(done.report))
-    top, kernels, callers, check = (run(["sh", "-c", example], tmp_path) for example in examples("sh"))
+    top, kernels, callers, check = (run(["sh", "-c", example], tmp_path) for example in manual.examples("queries.md"))
     host = sorted((row for row in done.report["functions"] if row["device"] == "cpu0"), key=lambda row: -row["self_ns"])
     assert [(name, int(calls), float(ms)) for name, calls, ms in map(str.split, top.out.splitlines())] == [
         (row["name"], row["calls"], pytest.approx(row["self_ns"] / MS)) for row in host
@@ -89,14 +86,14 @@ def test_jq_examples_give_the_right_answers(done, tmp_path):
     assert json.loads(kernels.out) == {"cuda0": 15_600, "cuda1": 70}
     assert json.loads(callers.out) == {"step": 4, "t_function": 6}
     (tmp_path / "report.json").write_text(json.dumps(done.report | {"warnings": ["records were dropped"]}))
-    assert (check.status, run(["sh", "-c", examples("sh")[-1]], tmp_path).status) == (0, 1)
+    assert (check.status, run(["sh", "-c", manual.examples("queries.md")[-1]], tmp_path).status) == (0, 1)
 
 
 def test_pandas_examples_give_the_right_answers(done, tmp_path, monkeypatch):
     (tmp_path / "report.json").write_text(json.dumps(done.report))
     monkeypatch.chdir(tmp_path)
     names = {}
-    exec("".join(examples("python")), names)
+    exec("".join(manual.examples("queries.md", "python")), names)
     rows, by_thread, groups = names["rows"], names["by_thread"], names["groups"]
     assert list(rows[rows.name == "big"].share) == [15_000 / 15_600] and "api.p50_ns" in rows
     assert list(rows.groupby("device").share.sum()) == pytest.approx([1, 1, 1])

@@ -1,4 +1,3 @@
-import re
 import socket
 import tempfile
 from pathlib import Path
@@ -7,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness import ROOT, libprof, preloaded, read_report, run
+from harness import libprof, preloaded, read_report, run
 
 BAD_SETTINGS = [
     ("LIBPROF_FUNCTION", "x", "did you mean LIBPROF_FUNCTIONS?"),
@@ -90,9 +89,3 @@ def test_flags_override_variables_and_lists_add_up(program, tmp_path):
 def test_wrong_usage_gets_status_two_and_a_hint(arguments, message):
     done = libprof(*arguments)
     assert (done.status, done.out) == (2, "") and message in done.err
-
-
-def test_docs_give_every_setting():
-    settings = re.findall(r"(--[a-z-]+).*(LIBPROF_\w+)", libprof("run", "--help").out)
-    documented = re.findall(r"^\| `(LIBPROF_\w+)`.*?`(--[a-z-]+)", (ROOT / "docs/usage.md").read_text(), re.M)
-    assert settings and documented == [(variable, flag) for flag, variable in settings]

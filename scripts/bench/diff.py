@@ -24,7 +24,7 @@ def measure(bench: Bench) -> Iterator[Figure]:
     passed = caught = 0
     folder = bench.scratch / "runs"
     for _ in range(TRIALS):
-        # In turns, as docs/diff.md advises, so that a change in the machine's load falls on every side.
+        # In turns, as docs/recipes.md advises, so that a change in the machine's load falls on every side.
         for side in list(WORK_PERCENT) * RUNS:
             environment = bench.preload(functions="stage_*", output=f"{folder}/{side}/%p.json")
             bench.run([bench.program("stages"), str(WORK_PERCENT[side])], environment)
