@@ -58,6 +58,6 @@ const struct setting settings_table[SETTING_COUNT] = {
     [SETTING_CLOCK] = {PREFIX "CLOCK", "clock", 0, SETTING_IS_KEYWORD, "NAME", clock_names,
                        "auto (the TSC if it is invariant) or monotonic"},
     [SETTING_CAPTURE_DIR] = {PREFIX "CAPTURE_DIR", "capture-dir", 0, SETTING_IS_PATH, "FOLDER", NULL,
-                             "where the live capture is kept (beside the report, on a local disk)"},
+                             "where the live capture is kept (beside the report, or on a local disk)"},
     [SETTING_QUIET] = {PREFIX "QUIET", "quiet", 'q', SETTING_IS_SWITCH, NULL, switch_words, "print nothing"},
 };

@@ -177,8 +177,9 @@ static bool read_tally(struct reader *reader, const void *record, size_t size)
     (void)size;
     struct capture_tally stored = *(const struct capture_tally *)record;
     const struct function_entry *function = BY_ID(reader->functions, stored.function);
-    uint32_t *owner = stored.id == reader->tally_functions.count + 1 ? ARRAY_APPEND(&reader->tally_functions) : NULL;
-    if (!function || !owner)
+    bool is_next = function && stored.id == reader->tally_functions.count + 1;
+    uint32_t *owner = is_next ? ARRAY_APPEND(&reader->tally_functions) : NULL;
+    if (!owner)
         return false;
     *owner = stored.function;
     struct profile_row *row = row_of(reader, function);
@@ -221,8 +222,8 @@ static bool read_octaves(struct reader *reader, const void *record, size_t size)
     for (size_t i = 0; i < size / sizeof *octaves; i++) {
         uint32_t tally = __atomic_load_n(&octaves[i].tally, __ATOMIC_ACQUIRE);
         /* In a process that still runs, an octave may be of a tally that was added since those were read. */
-        bool is_known = i == 0 || BY_ID(reader->tally_functions, tally);
-        if (is_known && !read_octave(reader, octaves[i]))
+        bool is_too_new = reader->source == CAPTURE_LIVE_FILE && tally > reader->tally_functions.count;
+        if (tally && !is_too_new && !read_octave(reader, octaves[i]))
             return false;
     }
     return true;
@@ -324,7 +325,7 @@ static size_t read_records(struct reader *reader, const struct capture_segment *
     return SIZE_MAX;
 }
 
-static void conclude(struct reader *reader, enum capture_source source)
+static void conclude(struct reader *reader)
 {
     struct profile *profile = reader->profile;
     profile_name_overloads(profile);
@@ -341,7 +342,7 @@ static void conclude(struct reader *reader, enum capture_source source)
                       ticks_to_ns(reader, difference(reader->last_ticks, reader->header.start_ticks)));
     values_set_number(reader->process, "call_cost_ns", ticks_to_ns(reader, reader->header.call_cost_ticks));
     profile_tree_finish(profile);
-    capture_facts_end(profile, &reader->header, source);
+    capture_facts_end(profile, &reader->header, reader->source);
 }
 
 static bool read_header(struct capture_header *header, const struct capture_segment *first, enum capture_source source,
@@ -386,7 +387,7 @@ static void free_reader(struct reader *reader)
 int capture_read(struct profile *profile, const struct capture_segment *segments, size_t count,
                  enum capture_source source, char error[PROFILE_ERROR_SIZE])
 {
-    struct reader reader = {.profile = profile};
+    struct reader reader = {.profile = profile, .source = source};
     const struct capture_header *header = &reader.header;
     if (!read_header(&reader.header, &segments[0], source, error))
         return -EINVAL;
@@ -408,7 +409,7 @@ int capture_read(struct profile *profile, const struct capture_segment *segments
     /* A copy of a live capture can catch its newest records half written. */
     bool sound = damage == SIZE_MAX || source == CAPTURE_LIVE_FILE;
     if (sound)
-        conclude(&reader, source);
+        conclude(&reader);
     free_reader(&reader);
     if (memory_failures() != failures || !reader.process) {
         snprintf(error, PROFILE_ERROR_SIZE, "out of memory");

@@ -33,6 +33,7 @@ struct node_entry {
 
 struct reader {
     struct profile *profile;
+    enum capture_source source;
     struct capture_header header;
     json_t *process;
     uint64_t last_ticks; /* the latest moment at which the process is known to have run */

@@ -29,7 +29,7 @@ OTHER_PAGES = [
 
 LAUNCHES = "repeat 20\npush step\nlaunch cuLaunchKernel saxpy 9000\npop\nend\n"
 OVER_CUPTI = f"exec {BUILD}/tests/replay <<.\ninit\n{LAUNCHES}."
-OVER_THE_DRIVER = f"exec {BUILD}/tests/events/launcher lookup <<.\n{LAUNCHES}."
+OVER_THE_DRIVER = f"exec {BUILD}/tests/events/launcher lookup <<.\ndevice 0\n{LAUNCHES}."
 DRY_RUN_UNLESS_INSTALLING = '$([ "$1" = install ] || echo --dry-run)'
 COMPLAINT = re.compile(r"matched nothing|wrapped nothing|no report|never opened|is not recorded")
 

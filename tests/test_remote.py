@@ -132,9 +132,11 @@ def test_program_gets_sigpipe_when_its_reader_goes(user):
 def test_program_inherits_nothing_of_the_machinery(user):
     script = "ls /proc/$$/fd; grep -E 'Sig(Blk|Ign)' /proc/self/status; umask; env | grep -i libprof_ | cut -d= -f1"
     done = user.run("bash", "-c", script + " | sort", via=f"umask 027; {user.nearby} LIBPROF_DELAY=9s", options=["-q"])
-    zeros, run_variables = "0" * 16, [f"LIBPROF_RUN_{name}" for name in ("FOLDER", "ID", "JOURNAL")]
+    run_variables = [f"LIBPROF_RUN_{name}" for name in ("FOLDER", "ID", "JOURNAL")]
+    # What make starts has glibc's own signals ignored.
+    signals_alone = run(["grep", "-E", "Sig(Blk|Ign)", "/proc/self/status"]).out.split()
     assert done.out.split() == [
-        *("0", "1", "2", "SigBlk:", zeros, "SigIgn:", zeros, "0027"),
+        *("0", "1", "2", *signals_alone, "0027"),
         *("LIBPROF_OUTPUT", "LIBPROF_QUIET", *run_variables),
     ]
 

@@ -8,7 +8,8 @@ import subprocess
 
 import pytest
 
-from harness import COMMAND, ROOT, libprof, read_report, run
+import manual
+from harness import COMMAND, libprof, read_report, run
 from live import NO_SUCH_PID, PATH, started, wait_for
 
 TIME = r"(?:[\d.]+ [num]?s|-)"
@@ -147,8 +148,7 @@ def test_names_stay_text_and_fit_any_size(puppet, terminal):
 
 
 def test_recipe_for_a_server_runs_and_leaves_its_results_unchanged(terminal, tmp_path):
-    manual = (ROOT / "docs/live.md").read_text()
-    serve, watch, log, leave_out, shut_down = re.findall(r"^```sh\n(.*?)^```", manual, re.S | re.M)
+    serve, watch, log, leave_out, shut_down = manual.examples("live.md")
 
     def redis(*command):
         return run(["redis-cli", "-s", "redis.sock", *command], tmp_path).out

@@ -2,11 +2,12 @@
  * the runtime does, "lookup" or "lookup-v1". It reads lines from standard input, and prints each error and then "ok".
  *
  *   launch FUNCTION NAME NS [BLOCKS]   a name that starts with "library" is a CUkernel's
- *   device N, stream N                 choose for this thread; stream 0 is the default, and others are made on first
- * use stall, resume, capture, captured   of the chosen stream destroy, reset, release, unseen    end the chosen
- * device's context, or may block FUNCTION LAUNCHES, blocked   see standin_block; wait until it is repeat COUNT, thread,
- * background, fork, function, atexit    each runs the lines up to its `end` push NAME, pop, join, sleep MILLISECONDS,
- * events, kill */
+ *   device N, stream N                 choose for this thread; stream 0 is the default, and others are made on use
+ *   stall, resume, capture, captured   of the chosen stream
+ *   destroy, reset, release, unseen    end the chosen device's context, or may
+ *   block FUNCTION LAUNCHES, blocked   see standin_block; wait until it is
+ *   repeat COUNT, thread, background, fork, function, atexit    each runs the lines up to its `end`
+ *   push NAME, pop, join, sleep MILLISECONDS, events, kill */
 #include "tests/cuda_events/standin.h"
 
 #include <dlfcn.h>
