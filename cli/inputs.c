@@ -107,21 +107,25 @@ static unsigned leave_out(const struct inputs_sink *sink, struct progress *progr
     return 1;
 }
 
+static const char *refusal(enum merge_result result)
+{
+    if (result == MERGE_OVERLAPS)
+        return "it merges processes of which some are in an earlier input; name it first";
+    if (result == MERGE_SHADOWED)
+        return "an earlier input is a snapshot of the same process; name this first, or move the snapshot away";
+    return NULL;
+}
+
 static unsigned visit_file(const struct inputs_sink *sink, struct progress *progress, const char *path,
                            const char *name)
 {
     struct profile profile;
     char error[PROFILE_ERROR_SIZE];
-    unsigned failed = 0;
     progress_step(progress);
     profile_init(&profile);
-    if (inputs_read(&profile, path, error) != 0)
-        failed = leave_out(sink, progress, name, error);
-    else if (sink->add(sink->context, &profile) == MERGE_OVERLAPS)
-        failed =
-            leave_out(sink, progress, name, "it merges processes of which some are in an earlier input; name it first");
+    const char *cause = inputs_read(&profile, path, error) ? error : refusal(sink->add(sink->context, &profile));
     profile_free(&profile);
-    return failed;
+    return cause ? leave_out(sink, progress, name, cause) : 0;
 }
 
 static bool has_suffix(const struct dirent *entry, const char *suffix)

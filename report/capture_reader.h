@@ -3,7 +3,7 @@
 #define LIBPROF_CAPTURE_READER_H
 
 #include "report/callers.h"
-#include "report/profile.h"
+#include "report/capture_read.h"
 
 struct function_entry {
     size_t row;

@@ -10,6 +10,7 @@
 void merge_init(struct merge *merge)
 {
     profile_init(&merge->sum);
+    merge->claimed = json_object();
     merge->seen = json_object();
     merge->drops_path_counters = false;
 }
@@ -23,15 +24,16 @@ void merge_finish(struct merge *merge)
 void merge_free(struct merge *merge)
 {
     profile_free(&merge->sum);
+    json_decref(merge->claimed);
     json_decref(merge->seen);
 }
 
-static bool was_seen(struct merge *merge, const char *list, const json_t *value, bool remember)
+static bool was_seen(struct merge *merge, const char *list, const json_t *value)
 {
     char *text = json_dumps(value, JSON_ENCODE_ANY | JSON_COMPACT | JSON_SORT_KEYS);
     char *identity = text ? memory_format("%s %s", list, text) : NULL;
     bool seen = identity && json_object_get(merge->seen, identity);
-    if (identity && remember)
+    if (identity)
         json_object_set_new(merge->seen, identity, json_true());
     memory_free(identity);
     memory_free(text);
@@ -43,7 +45,7 @@ static void merge_distinct(struct merge *merge, const struct profile *addend, co
     size_t index;
     json_t *item;
     json_array_foreach(profile_part(addend, list), index, item) {
-        if (!was_seen(merge, list, item, true))
+        if (!was_seen(merge, list, item))
             json_array_append(profile_part(&merge->sum, list), item);
     }
 }
@@ -157,21 +159,38 @@ static void merge_warnings(struct merge *merge, const struct profile *addend)
     }
 }
 
-enum merge_result merge_add(struct merge *merge, const struct profile *addend)
+static bool is_snapshot(const json_t *process)
 {
-    struct profile *sum = &merge->sum;
+    return strcmp(values_string(process, "ending"), "running") == 0;
+}
+
+enum merge_result merge_claim_processes(json_t *claimed, const struct profile *addend)
+{
     json_t *processes = profile_part(addend, "processes"), *process;
     size_t index, repeated = 0;
-    json_array_foreach(processes, index, process)
-        repeated += was_seen(merge, "processes", json_object_get(process, "id"), false);
+    json_array_foreach(processes, index, process) {
+        const json_t *was_snapshot = json_object_get(claimed, values_string(process, "id"));
+        if (json_is_true(was_snapshot) && !is_snapshot(process))
+            return MERGE_SHADOWED;
+        repeated += was_snapshot != NULL;
+    }
     if (repeated)
         return repeated == json_array_size(processes) ? MERGE_REPEATED : MERGE_OVERLAPS;
     json_array_foreach(processes, index, process)
-        was_seen(merge, "processes", json_object_get(process, "id"), true);
+        json_object_set_new(claimed, values_string(process, "id"), json_boolean(is_snapshot(process)));
+    return MERGE_ADDED;
+}
+
+enum merge_result merge_add(struct merge *merge, const struct profile *addend)
+{
+    struct profile *sum = &merge->sum;
+    enum merge_result result = merge_claim_processes(merge->claimed, addend);
+    if (result != MERGE_ADDED)
+        return result;
 
     measures_add_metrics(sum, addend);
     merge_measurements(merge, addend, json_array_size(profile_part(sum, "processes")));
-    json_array_extend(profile_part(sum, "processes"), processes);
+    json_array_extend(profile_part(sum, "processes"), profile_part(addend, "processes"));
     merge_named(sum, addend, "patterns", "pattern", merge_pattern);
     merge_named(sum, addend, "collectors", "name", merge_collector);
     merge_distinct(merge, addend, "skipped");

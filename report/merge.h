@@ -6,7 +6,8 @@
 
 struct merge {
     struct profile sum;
-    json_t *seen;             /* a set of the process ids, skipped functions and warnings in `sum` */
+    json_t *claimed;          /* for merge_claim_processes() */
+    json_t *seen;             /* a set of the skipped functions and warnings in `sum` */
     bool drops_path_counters; /* which would take most of the memory; set it before the first addend */
 };
 
@@ -14,7 +15,11 @@ enum merge_result {
     MERGE_ADDED,
     MERGE_REPEATED, /* every process is in the sum already, so nothing was added */
     MERGE_OVERLAPS, /* some are; rows cannot be taken apart by process, so nothing was added */
+    MERGE_SHADOWED, /* a snapshot of one is, and has less than this, but nothing was added */
 };
+
+/* Lets each process count once. `claimed` is a JSON object, empty at first. On MERGE_ADDED it has the addend's too. */
+enum merge_result merge_claim_processes(json_t *claimed, const struct profile *addend);
 
 void merge_init(struct merge *merge);
 /* A failed allocation shows in memory_failures(). */

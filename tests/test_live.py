@@ -1,6 +1,7 @@
 """Snapshots of a running program, and pausing it from outside."""
 
 import os
+import shutil
 import signal
 import struct
 import time
@@ -34,6 +35,19 @@ def test_snapshot_is_labelled_and_leaves_the_capture_alone(puppet):
     program.finish()
     report = read_report(capture)
     assert report.calls["t_work"] == 5 and not report.warnings
+
+
+def test_saved_snapshot_never_hides_the_final_report_in_silence(puppet, tmp_path):
+    program, saved = puppet(), tmp_path / "snapshot.json"
+    program.do("work 3")
+    saved.write_text(succeed("report", "--format", "json", program.pid))
+    program.do("work 2")
+    program.finish()
+    hidden = libprof("report", saved, program.folder)
+    assert hidden.status == 1 and "is a snapshot of the same process" in hidden.err
+    assert read_report(program.folder, saved).calls["t_work"] == 5
+    shutil.copy(saved, program.folder / "0.json")
+    assert "is a snapshot of the same process" in libprof("diff", program.folder, saved).err
 
 
 def test_snapshots_of_a_capture_that_grows_are_sound(puppet):

@@ -9,7 +9,7 @@
 
 void runs_init(struct runs *runs)
 {
-    *runs = (struct runs){.by_name = json_object(), .seen = json_object(), .warnings = json_object()};
+    *runs = (struct runs){.by_name = json_object(), .claimed = json_object(), .warnings = json_object()};
 }
 
 void runs_free(struct runs *runs)
@@ -18,7 +18,7 @@ void runs_free(struct runs *runs)
         profile_free(&runs->list.items[i].rows);
     memory_free(runs->list.items);
     json_decref(runs->by_name);
-    json_decref(runs->seen);
+    json_decref(runs->claimed);
     json_decref(runs->warnings);
 }
 
@@ -97,22 +97,20 @@ static void add_process(struct runs *runs, const json_t *process)
     }
     runs->killed_processes += strcmp(ending, "signal") == 0;
     runs->running_processes += strcmp(ending, "running") == 0;
-    json_object_set_new(runs->seen, values_string(process, "id"), json_true());
 }
 
 enum merge_result runs_add(struct runs *runs, const struct profile *profile)
 {
+    enum merge_result result = merge_claim_processes(runs->claimed, profile);
+    if (result != MERGE_ADDED)
+        return result;
     json_t *processes = profile_part(profile, "processes"), *first = json_array_get(processes, 0), *item;
-    size_t index, repeated = 0;
+    size_t index;
     bool is_one_run = true;
     json_array_foreach(processes, index, item) {
-        repeated += json_object_get(runs->seen, values_string(item, "id")) != NULL;
         is_one_run &= strcmp(run_name(item), run_name(first)) == 0;
-    }
-    if (repeated)
-        return repeated == json_array_size(processes) ? MERGE_REPEATED : MERGE_OVERLAPS;
-    json_array_foreach(processes, index, item)
         add_process(runs, item);
+    }
     if (!is_one_run)
         add_nodes(runs, profile);
     for (size_t i = 0; is_one_run && i < profile->rows.count; i++)

@@ -16,7 +16,7 @@ struct run {
 struct runs {
     ARRAY_OF(struct run) list;
     json_t *by_name;  /* each run's index plus one */
-    json_t *seen;     /* a set of the process ids */
+    json_t *claimed;  /* for merge_claim_processes() */
     json_t *warnings; /* a set of the texts */
     size_t killed_processes, running_processes;
     /* A merged report does not say to which run these belong. */
