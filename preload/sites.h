@@ -59,22 +59,31 @@ extern struct site_table *site_table HIDDEN;
 extern bool sites_are_full HIDDEN;
 extern uint32_t sites_argument_groups HIDDEN;
 
-/* Hook code. Returns the site that `key` was interned as, or NULL. */
-static inline struct libprof_site *sites_find(const void *owner, const char *key)
+static inline bool sites_entry_is(const struct site_entry *entry, const void *owner, const char *key)
+{
+    size_t same = 0;
+    while (key[same] && key[same] == entry->key[same])
+        same++;
+    return key[same] == entry->key[same] && entry->owner == owner;
+}
+
+static inline const struct site_entry *sites_find_entry(const void *owner, const char *key)
 {
     const struct site_table *table = __atomic_load_n(&site_table, __ATOMIC_ACQUIRE);
     if (!table)
         return NULL;
     for (uint32_t index = hash_text((uintptr_t)owner, key);; index++) {
         const struct site_entry *entry = __atomic_load_n(&table->entries[index & table->mask], __ATOMIC_ACQUIRE);
-        if (!entry)
-            return NULL;
-        size_t same = 0;
-        while (key[same] && key[same] == entry->key[same])
-            same++;
-        if (key[same] == entry->key[same] && entry->owner == owner)
-            return entry->site;
+        if (!entry || sites_entry_is(entry, owner, key))
+            return entry;
     }
+}
+
+/* Hook code. Returns the site that `key` was interned as, or NULL. */
+static inline struct libprof_site *sites_find(const void *owner, const char *key)
+{
+    const struct site_entry *entry = sites_find_entry(owner, key);
+    return entry ? entry->site : NULL;
 }
 
 struct facet_request {

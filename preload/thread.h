@@ -42,9 +42,13 @@ struct tally {
 struct call_node {
     struct capture_node stored;
     struct tally *tally;
-    struct capture_counters *counters;
-    struct capture_samples *samples;
+    /* The budget is off while calls have counters, and never samples what is delivered. */
+    union {
+        struct capture_counters *counters;
+        struct capture_samples *samples;
+    };
 };
+_Static_assert(sizeof(struct call_node) <= CAPTURE_ALIGNMENT, "a larger node would use only half of the cache's sets");
 
 struct frame {
     union {
@@ -74,6 +78,8 @@ struct overlapping_range {
     struct frame_notes *notes;
 };
 
+enum { RECENT_NAME_BITS = 6 };
+
 struct thread {
     char apart_from_neighbour[CAPTURE_ALIGNMENT];
     struct frame *top; /* frames[0], which is never closed, if none is open */
@@ -97,6 +103,7 @@ struct thread {
     struct overlapping_range overlapping[LIMIT_OVERLAPPING_RANGES];
     struct capture_octave *spare_octaves;
     uint32_t spare_octave_count;
+    const struct site_entry *recent_names[1 << RECENT_NAME_BITS]; /* of ranges, by the address of the program's copy */
 };
 
 /* Isolated, once. */

@@ -72,21 +72,35 @@ static void intern(void *context)
     lookup->site = sites_intern(domains[lookup->domain], lookup->name);
 }
 
-const struct libprof_site *ranges_site(uint32_t domain, const char *name)
+static const struct site_entry **recent_name(struct thread *thread, const char *name)
+{
+    return &thread->recent_names[hash_number((uintptr_t)name, RECENT_NAME_BITS)];
+}
+
+__attribute__((noinline)) static const struct libprof_site *find_or_add_site(uint32_t domain, const char *name)
 {
     const struct site_group *group = domains[domain];
     struct lookup lookup = {name && *name ? name : "(unnamed)", domain, NULL};
     if (UNLIKELY(!group))
         return NULL;
-    lookup.site = sites_find(group, lookup.name);
-    if (LIKELY(lookup.site))
-        return lookup.site;
+    const struct site_entry *entry = sites_find_entry(group, lookup.name);
+    if (entry && this_thread.thread)
+        *recent_name(this_thread.thread, lookup.name) = entry;
+    if (entry)
+        return entry->site;
     if (sites_are_full) {
         count_loss(LOSS_NAMES);
         return group->other_names;
     }
     isolate(intern, &lookup);
     return lookup.site;
+}
+
+/* Most names are literals, so their address finds them without a hash of the text. */
+const struct libprof_site *ranges_site(uint32_t domain, const char *name)
+{
+    const struct site_entry *entry = name && this_thread.thread ? *recent_name(this_thread.thread, name) : NULL;
+    return LIKELY(entry && sites_entry_is(entry, domains[domain], name)) ? entry->site : find_or_add_site(domain, name);
 }
 
 uint32_t ranges_push_site(uint32_t domain, const struct libprof_site *site)
