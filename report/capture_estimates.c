@@ -8,7 +8,7 @@
  * next costs more, by how cold it is. In clock readings: the most that all functions share, and the standard deviation
  * of each one's own part. */
 #define MOST_BIAS 2.0
-#define OWN_BIAS 0.3
+#define OWN_BIAS 0.5
 #define STANDARD_ERRORS 2.0
 
 enum { TOTAL, SELF, TIMES };
@@ -268,6 +268,15 @@ static void move_time(struct estimator *estimator, const struct path *path)
     countdown->placed = placed;
 }
 
+/* A sample that happens to hold no long call understates its own spread. The row's histogram has the first calls too,
+ * which were all timed. Its last percent is capped, for interruptions. */
+static double least_variance(const struct estimator *estimator, const struct countdown *countdown,
+                             const struct profile_row *row)
+{
+    double tick_squared = ticks_of(estimator, 1) * ticks_of(estimator, 1), untimed = (double)countdown->untimed;
+    return histogram_variance(&row->histogram, 99) * tick_squared * untimed * untimed / countdown->all.count;
+}
+
 static void count_calls(struct estimator *estimator, const struct countdown *countdown)
 {
     size_t index = node_of(estimator, countdown->first_node)->row;
@@ -276,9 +285,12 @@ static void count_calls(struct estimator *estimator, const struct countdown *cou
     row->untimed += countdown->untimed;
     row->estimated += countdown->untimed;
     estimator->rows[index].is_recursive |= countdown->is_recursive;
-    for (int time = 0; time < TIMES; time++)
-        estimator->rows[index].times[time].variance +=
-            estimate_of(estimator, countdown, &countdown->all, time).variance;
+    double least = least_variance(estimator, countdown, row), total = countdown->all.times[TOTAL].weighted;
+    for (int time = 0; time < TIMES; time++) {
+        double share = total > 0 ? countdown->all.times[time].weighted / total : 1;
+        double variance = estimate_of(estimator, countdown, &countdown->all, time).variance;
+        estimator->rows[index].times[time].variance += variance + at_least_zero(least * share * share - variance);
+    }
 }
 
 static uint64_t error_ns(const struct estimator *estimator, const struct estimate *estimate, uint64_t most_ns)

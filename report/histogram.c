@@ -44,3 +44,17 @@ uint64_t histogram_percentile(const struct histogram *histogram, unsigned percen
     }
     return 0;
 }
+
+double histogram_variance(const struct histogram *histogram, unsigned cap_percent)
+{
+    uint64_t cap = histogram_percentile(histogram, cap_percent);
+    double count = 0, sum = 0, squares = 0;
+    for (size_t i = 0; i < histogram->buckets.count; i++) {
+        const struct histogram_bucket *bucket = &histogram->buckets.items[i];
+        double below_cap = bucket->value_ns < cap ? (double)(cap - bucket->value_ns) : 0;
+        count += (double)bucket->count;
+        sum += (double)bucket->count * below_cap;
+        squares += (double)bucket->count * below_cap * below_cap;
+    }
+    return count > 0 ? squares / count - sum * sum / (count * count) : 0;
+}

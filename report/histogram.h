@@ -22,4 +22,7 @@ void histogram_add(struct histogram *histogram, uint64_t value_ns, uint64_t coun
 /* The least value that `percent` of the values do not exceed; 0 if there are none. */
 uint64_t histogram_percentile(const struct histogram *histogram, unsigned percent);
 
+/* In square nanoseconds, with the values above a percentile lowered to it; 0 if there are none. */
+double histogram_variance(const struct histogram *histogram, unsigned cap_percent);
+
 #endif
