@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from functools import partial
 
 from bench.calls import against_clock, under_libprof
-from bench.figures import Figure, at_least, at_most, compare_times
+from bench.figures import Figure, Target, at_least, at_most, compare_times
 from bench.harness import Bench, BenchError, Report, count_calls, take_turns
-from bench.real_programs import SQLITE, wall_ns
+from bench.real_programs import sqlite, wall_ns
 
-BUDGET = "10%"
+BUDGET = "5%"
 PROCESSES, SQLITE_REPEATS = 7, 7
 ESTIMATE_RUNS, ESTIMATE_ROUNDS = 40, 100_000
+SHORT_ROWS, LONG_ROWS = 100_000, 1_000_000
 WHOLE_LIBRARY = "*@libsqlite3*"
 
 
@@ -26,18 +27,25 @@ def counts(report: Report) -> dict[str, int]:
     return {row["name"]: row["calls"] for row in report["functions"]}
 
 
-def measure_sqlite(bench: Bench) -> Iterator[Figure]:
+def compare_sqlite(bench: Bench, rows: int, target: Target | None) -> Figure:
+    """Leaves the report of a run under the budget."""
     trials = {
-        "bare": partial(wall_ns, bench, SQLITE),
-        "budget": partial(wall_ns, bench, SQLITE, functions=WHOLE_LIBRARY, budget=BUDGET),
+        "bare": partial(wall_ns, bench, sqlite(rows)),
+        "budget": partial(wall_ns, bench, sqlite(rows), functions=WHOLE_LIBRARY, budget=BUDGET),
     }
     times = take_turns(SQLITE_REPEATS, trials)
     trials["budget"]()
-    sampled = bench.report()
-    wall_ns(bench, SQLITE, functions=WHOLE_LIBRARY)
-    exact, found = counts(bench.report()), counts(sampled)
-    what = f"all of libsqlite3, {count_calls(sampled):,} calls"
-    yield compare_times(what, times["budget"], "bare", times["bare"], at_most(1.5))
+    what = f"all of libsqlite3 with a budget of {BUDGET}, {count_calls(bench.report()):,} calls"
+    return compare_times(what, times["budget"], "bare", times["bare"], target)
+
+
+def measure_sqlite(bench: Bench) -> Iterator[Figure]:
+    """The short run shows what does not follow the calls: patching, new paths and the report."""
+    yield compare_sqlite(bench, SHORT_ROWS, None)
+    yield compare_sqlite(bench, LONG_ROWS, at_most(1.5))
+    found = counts(bench.report())
+    wall_ns(bench, sqlite(LONG_ROWS), functions=WHOLE_LIBRARY)
+    exact = counts(bench.report())
     names = exact.keys() | found.keys()
     same = sum(exact.get(name) == found.get(name) for name in names)
     against = f"{len(names)} that were called"

@@ -10,13 +10,12 @@ from bench.harness import DEPS, Bench, BenchError, Command, count_calls, take_tu
 REPEATS = 5
 QUERIES = """
 create table t as select value as n, printf('%08x', value * 2654435761 % 4294967296) as word, value % 97 as class
-    from generate_series(1, 100000);
+    from generate_series(1, {rows});
 create index by_word on t(word);
 select count(*) from t where word like '%abc%';
 select sum(total) from (select sum(n) as total from t group by class);
 select count(*) from t as one join t as other on one.word = other.word;
 """
-SQLITE = ["/usr/bin/sqlite3", ":memory:", QUERIES]
 ALGEBRA = """
 import numpy
 matrix = numpy.random.default_rng(1).random((64, 64))
@@ -25,6 +24,10 @@ for _ in range(1500):
 """
 NUMPY = ["/usr/bin/python3", "-c", ALGEBRA]
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
+
+
+def sqlite(rows: int) -> Command:
+    return ["/usr/bin/sqlite3", ":memory:", QUERIES.format(rows=rows)]
 
 
 def wall_ns(bench: Bench, command: Command, **settings: str) -> float:
@@ -56,7 +59,7 @@ def compare(
 
 def measure(bench: Bench) -> Iterator[Figure]:
     choices = [{"functions": "sqlite3_*"}, {"functions": "*@libsqlite3*"}]
-    yield from compare(bench, "sqlite3", SQLITE, choices, "sqlite3_*@libsqlite3")
+    yield from compare(bench, "sqlite3", sqlite(100_000), choices, "sqlite3_*@libsqlite3")
     yield from compare(bench, "numpy", NUMPY, [{"presets": "blas"}])
     model = bench.scratch / "model.gguf"
     write_model(model)

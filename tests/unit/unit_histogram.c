@@ -29,11 +29,24 @@ static void a_percentile_is_the_least_value_that_covers_it(void **state)
     memory_free(histogram.buckets.items);
 }
 
+static void a_variance_leaves_out_what_is_above_the_cap(void **state)
+{
+    (void)state;
+    struct histogram histogram = {0};
+    assert_float_equal(histogram_variance(&histogram, 99), 0, 0);
+    histogram_add(&histogram, 10, 50);
+    histogram_add(&histogram, 20, 49);
+    histogram_add(&histogram, 1000000, 1);
+    assert_float_equal(histogram_variance(&histogram, 99), 25, 1e-6);
+    memory_free(histogram.buckets.items);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_duration_comes_back_within_four_percent),
         cmocka_unit_test(a_percentile_is_the_least_value_that_covers_it),
+        cmocka_unit_test(a_variance_leaves_out_what_is_above_the_cap),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
