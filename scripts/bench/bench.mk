@@ -17,7 +17,3 @@ $(BUILD)/benchmarks/%: scripts/bench/programs/%.c scripts/bench/programs/timing.
 $(BUILD)/benchmarks/empty.so: scripts/bench/programs/nothing.c
 	@mkdir -p $(@D)
 	@$(CC) -O2 -fPIC -fvisibility=hidden -shared -o $@ $<
-
-.PHONY: bench-merge
-bench-merge:
-	@$(MAKE) --no-print-directory bench PARTS=merge,merge-large

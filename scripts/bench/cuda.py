@@ -11,7 +11,7 @@ from bench.calls import unrecorded
 from bench.figures import Figure, at_most, divide, duration, size, subtract
 from bench.harness import Bench, BenchError, take_turns
 
-ROUNDS, ROUND_LAUNCHES, SOAK_LAUNCHES = 7, 1_000_000, 20_000_000
+ROUNDS, ROUND_LAUNCHES, SOAK_LAUNCHES = 7, 1_000_000, 30_000_000
 KERNELS = [f"_ZN2at6native29vectorized_elementwise_kernelILi{number}ENS0_{'x' * 150}" for number in range(10)]
 
 

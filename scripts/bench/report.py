@@ -1,4 +1,4 @@
-"""How the processor time and peak memory of `libprof report` grow from 24,000 call paths to 240,000."""
+"""How the processor time and peak memory of `libprof report` grow from 100,000 call paths to 1,000,000."""
 
 import json
 import random
@@ -9,7 +9,7 @@ from pathlib import Path
 from bench.figures import Figure, at_most, compare_sizes, compare_times
 from bench.harness import Bench, take_turns
 
-SMALL, LARGE = 24_000, 240_000
+SMALL, LARGE = 100_000, 1_000_000
 # Linear growth is 10, n log n is 12, and n to the power 1.5 is 32.
 TARGET = at_most(15)
 REPEATS = 3
