@@ -40,6 +40,22 @@ int command_refuse_option(int result, char **argv, const struct option *options)
     return STATUS_REFUSED;
 }
 
+int command_parse_options(int argc, char **argv, const struct option *known, void (*print_usage)(void),
+                          bool (*take)(void *context, int option, const char *typed), void *context)
+{
+    for (int option; (option = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
+        if (option == 'h') {
+            print_usage();
+            return 0;
+        }
+        if (option == ':' || option == '?')
+            return command_refuse_option(option, argv, known);
+        if (!take(context, option, optarg))
+            return STATUS_REFUSED;
+    }
+    return KEEP_GOING;
+}
+
 int command_choose(const char *typed, const char *const *words, const char *noun)
 {
     char *word = list_trimmed(typed, strlen(typed)), choices[1024] = "";

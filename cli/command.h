@@ -5,6 +5,8 @@
 #include <stdbool.h>
 
 enum { STATUS_PARTIAL = 1, STATUS_REGRESSION = 1, STATUS_REFUSED = 2 };
+/* In place of a status, from what parses a command line. */
+enum { KEEP_GOING = -1 };
 
 int run_main(int argc, char **argv);
 int fetch_main(int argc, char **argv);
@@ -23,6 +25,11 @@ void command_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* Words the ':' or '?' that getopt_long has just returned, and returns STATUS_REFUSED. */
 struct option;
 int command_refuse_option(int result, char **argv, const struct option *options);
+
+/* Gives each of the `known` options but --help to `take`, which says what is wrong if it returns false. Returns
+ * KEEP_GOING with `optind` at the first operand, or else the exit status. */
+int command_parse_options(int argc, char **argv, const struct option *known, void (*print_usage)(void),
+                          bool (*take)(void *context, int option, const char *typed), void *context);
 
 /* Returns the index of the word that was typed, whatever its letter case and the spaces around it. If there is none,
  * says that it is not a `noun` and returns -1. The list ends with NULL. */

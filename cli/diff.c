@@ -5,7 +5,7 @@
 #include <getopt.h>
 
 enum { FORMAT = 256, FAIL_OVER, MIN_SHARE };
-enum { DEFAULT_LIMIT = 5, HIGHEST_LIMIT = 100000, DEFAULT_LEAST_SHARE = 1, KEEP_GOING = -1 };
+enum { DEFAULT_LIMIT = 5, HIGHEST_LIMIT = 100000, DEFAULT_LEAST_SHARE = 1 };
 
 typedef void diff_writer(const struct comparison *comparison, const struct terminal *terminal);
 
@@ -32,8 +32,9 @@ static void print_usage(void)
            DEFAULT_LIMIT, DEFAULT_LEAST_SHARE);
 }
 
-static bool parse_option(struct diff_options *options, int option, const char *typed)
+static bool parse_option(void *context, int option, const char *typed)
 {
+    struct diff_options *options = context;
     if (option == FORMAT) {
         options->format = command_choose(typed, format_names, "format of libprof diff");
         return options->format >= 0;
@@ -54,16 +55,9 @@ static int parse_options(struct diff_options *options, int argc, char **argv)
         {"help", no_argument, NULL, 'h'},
         {0},
     };
-    for (int option; (option = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
-        if (option == 'h') {
-            print_usage();
-            return 0;
-        }
-        if (option < FORMAT)
-            return command_refuse_option(option, argv, known);
-        if (!parse_option(options, option, optarg))
-            return STATUS_REFUSED;
-    }
+    int status = command_parse_options(argc, argv, known, print_usage, parse_option, options);
+    if (status != KEEP_GOING)
+        return status;
     if (argc - optind == SIDE_COUNT)
         return KEEP_GOING;
     command_say("name two sides, not %d, each a report or a folder of runs, as in: libprof diff before/ after/",

@@ -61,7 +61,7 @@ int report_main(int argc, char **argv)
 {
     struct report_options options;
     int status = report_options_parse(&options, argc, argv);
-    if (status == REPORT_OPTIONS_VALID)
+    if (status == KEEP_GOING)
         status = report_on(&options, argv + optind, (size_t)(argc - optind));
     report_options_free(&options);
     return status;

@@ -85,8 +85,9 @@ static bool parse_grouping(enum grouping *grouping, const char *typed)
     return index >= 0 && !is_second;
 }
 
-static bool parse_option(struct report_options *options, int option, const char *typed)
+static bool parse_option(void *context, int option, const char *typed)
 {
+    struct report_options *options = context;
     struct selection *selection = &options->selection;
     switch (option) {
     case FORMAT:
@@ -142,23 +143,16 @@ int report_options_parse(struct report_options *options, int argc, char **argv)
         {0},
     };
     *options = (struct report_options){.format = formats};
-    for (int option; (option = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
-        if (option == 'h') {
-            print_usage();
-            return 0;
-        }
-        if (option < FORMAT)
-            return command_refuse_option(option, argv, known);
-        if (!parse_option(options, option, optarg))
-            return STATUS_REFUSED;
-    }
+    int status = command_parse_options(argc, argv, known, print_usage, parse_option, options);
+    if (status != KEEP_GOING)
+        return status;
     options->selection.groups_paths = !(options->format->traits & FORMAT_SHOWS_ROWS);
     const char *conflict = find_conflict(&options->selection, options->format->traits);
     if (conflict)
         command_say("cannot write the %s format: %s", options->format->name, conflict);
     else if (optind == argc)
         command_say("name a report, a capture or a folder of them, as in: libprof report .");
-    return conflict || optind == argc ? STATUS_REFUSED : REPORT_OPTIONS_VALID;
+    return conflict || optind == argc ? STATUS_REFUSED : KEEP_GOING;
 }
 
 void report_options_free(struct report_options *options)

@@ -6,16 +6,13 @@
 #include "report/select/selection.h"
 #include "report/views/formats.h"
 
-enum { REPORT_OPTIONS_VALID = -1 };
-
 struct report_options {
     const struct format *format;
     struct selection selection; /* its order is still as typed */
     string_list names, kinds, devices;
 };
 
-/* Returns REPORT_OPTIONS_VALID with `optind` at the first path, or else the exit status. Free the options either way.
- */
+/* Returns KEEP_GOING with `optind` at the first path, or else the exit status. Free the options either way. */
 int report_options_parse(struct report_options *options, int argc, char **argv);
 void report_options_free(struct report_options *options);
 

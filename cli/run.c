@@ -12,7 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { FIRST_SETTING_OPTION = 256, KEEP_GOING = -1 };
+enum { FIRST_SETTING_OPTION = 256 };
 enum { REPEAT_OPTION = FIRST_SETTING_OPTION + SETTING_COUNT, WARMUP_OPTION, VIA_OPTION };
 
 struct run_options {

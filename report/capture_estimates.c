@@ -65,7 +65,7 @@ static double at_least_zero(double value)
 static uint64_t whole_ns(const struct estimator *estimator, double ticks)
 {
     double ns = ticks * 1e9 / (double)estimator->reader->header.ticks_per_second;
-    return ns > 0 ? ns < 0x1p62 ? (uint64_t)(ns + 0.5) : 1ULL << 62 : 0;
+    return ns > 0 ? ns < 0x1p62 ? (uint64_t)(ns * 2 + 1) / 2 : 1ULL << 62 : 0;
 }
 
 static double ticks_of(const struct estimator *estimator, uint64_t ns)

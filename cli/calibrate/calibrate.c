@@ -14,8 +14,6 @@
 #include <string.h>
 #include <sys/utsname.h>
 
-enum { KEEP_GOING = -1 };
-
 #define LEAST_CPU_SHARE 0.9
 
 /* Returns KEEP_GOING, or the exit status. */

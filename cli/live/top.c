@@ -13,7 +13,6 @@
 #include <time.h>
 
 enum { INTERVAL = 256, COUNT, SORT, LIMIT };
-enum { KEEP_GOING = -1 };
 enum { NS_PER_SECOND = 1000000000, LEAST_INTERVAL_NS = 10000000, FIRST_SCREEN_NS = 250000000 };
 
 struct top {
@@ -57,8 +56,9 @@ static bool parse_interval(const char *typed, uint64_t *ns)
     return is_valid;
 }
 
-static bool parse_option(struct top *top, int option, const char *typed)
+static bool parse_option(void *context, int option, const char *typed)
 {
+    struct top *top = context;
     if (option == INTERVAL)
         return parse_interval(typed, &top->interval_ns);
     if (option != SORT)
@@ -80,17 +80,7 @@ static int parse_options(struct top *top, int argc, char **argv)
         {"help", no_argument, NULL, 'h'},
         {0},
     };
-    for (int option; (option = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
-        if (option == 'h') {
-            print_usage();
-            return 0;
-        }
-        if (option < INTERVAL)
-            return command_refuse_option(option, argv, known);
-        if (!parse_option(top, option, optarg))
-            return STATUS_REFUSED;
-    }
-    return KEEP_GOING;
+    return command_parse_options(argc, argv, known, print_usage, parse_option, top);
 }
 
 /* A process that has no capture now may yet record, or start one that does. */

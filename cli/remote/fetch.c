@@ -18,8 +18,6 @@ static const char usage[] =
     "  -o, --output PATH  where the reports go, as for libprof run\n"
     "  -q, --quiet        print no table\n";
 
-enum { KEEP_GOING = -1 };
-
 struct fetch_options {
     const char *transport;
     uint64_t position;

@@ -12,6 +12,7 @@ long t_from_sibling(long, long), sibling(long, long);
 #define FRAME "push %rbp\n sub $8,%rsp\n add %rdi,%rsi\n add $8,%rsp\n pop %rbp\n"
 #define FAR ".fill 9000,1,0x90\n"
 #define RETURN "mov %rsi,%rax\n ret\n" FAR
+/* clang-format off */
 __asm__(".text\n" FUNCTION(t_to_entry, "1:" FRAME FAR "dec %rdi\n jnz 1b\n" RETURN)
         FUNCTION(t_to_second, "push %rbx\n1:" FRAME FAR "dec %rdi\n jnz 1b\n pop %rbx\n" RETURN)
         FUNCTION(t_short, "push %rbx\n1:" FRAME "dec %rdi\n jnz 1b\n pop %rbx\n" RETURN)
@@ -20,6 +21,7 @@ __asm__(".text\n" FUNCTION(t_to_entry, "1:" FRAME FAR "dec %rdi\n jnz 1b\n" RETU
                              ".section .rodata\n.p2align 2\n3: .long 1b-3b\n.text")
         FUNCTION(t_from_sibling, "push %rbx\n4:" FRAME "pop %rbx\n" RETURN)
         FUNCTION(sibling, "push %rbx\n neg %rdi\n jmp 4b\n" FAR));
+/* clang-format on */
 
 int main(void)
 {
