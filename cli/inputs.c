@@ -110,7 +110,8 @@ static unsigned leave_out(const struct inputs_sink *sink, struct progress *progr
 static const char *refusal(enum merge_result result)
 {
     if (result == MERGE_OVERLAPS)
-        return "it merges processes of which some are in an earlier input; name it first";
+        return "it merges processes of which some are in an earlier input; name it first, or if that is a merge too, "
+               "merge the reports that they came from";
     if (result == MERGE_SHADOWED)
         return "an earlier input is a snapshot of the same process; name this first, or move the snapshot away";
     return NULL;
@@ -157,6 +158,8 @@ static unsigned visit_processes(const struct inputs_sink *sink, struct progress 
         snprintf(name, sizeof name, "pid %d", target.captures.items[i].pid);
         failed += visit_file(sink, progress, path, name);
     }
+    if (sink->warned && target.captures.count)
+        profile_warn(sink->warned, "a PID leaves out descendants that have ended; name their reports' folder instead");
     target_close(&target);
     return failed;
 }

@@ -167,8 +167,7 @@ static void reopen(struct thread *thread, struct frame *closed)
 
 static void complete(struct thread *thread, struct frame *frame, uint64_t ticks)
 {
-    if (frame->notes && frame->notes->sample.weight)
-        budget_add_sample(thread, frame);
+    budget_add_sample(thread, frame);
     call_tree_sample(frame->node->tally, ticks);
     frame_notes_complete(thread, &frame->notes, frame->node->tally, ticks);
 }
@@ -191,10 +190,12 @@ static void cut_stack(struct thread *thread, struct frame *lowest, enum cut why,
             detach(thread, frame, now);
         } else {
             frame->stored.carried_ticks = frames_pop(thread, frame, now);
-            if (ends)
+            if (ends) {
                 complete(thread, frame, frame->stored.carried_ticks);
-            else if (!goes_on && !is_range(frame))
+            } else if (!goes_on && !is_range(frame)) {
+                budget_add_sample(thread, frame);
                 suspended_add(thread, frame, now);
+            }
         }
         if (!goes_on) {
             frame->tag = 0;

@@ -43,6 +43,8 @@ static void switch_by_program(void *is_paused)
 void libprof_recording_pause(void)
 {
     isolate(switch_by_program, &(bool){true});
+    /* Or the budget's trampolines would go on counting until this thread's next hook. */
+    this_thread.countdowns = NULL;
 }
 
 void libprof_recording_resume(void)

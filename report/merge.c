@@ -137,19 +137,18 @@ static void merge_measurements(struct merge *merge, const struct profile *addend
     memory_free(row_in_sum);
 }
 
-/* Warnings often end in a count, and two processes that lost the same number must not read as one. */
-static void merge_warnings(struct merge *merge, const struct profile *addend)
+void merge_warnings(json_t *warnings, json_t *seen, const json_t *added)
 {
-    json_t *warnings = profile_part(&merge->sum, "warnings"), *warning;
+    json_t *warning;
     size_t index;
-    json_array_foreach(profile_part(addend, "warnings"), index, warning) {
+    json_array_foreach(added, index, warning) {
         const char *text = json_is_string(warning) ? json_string_value(warning) : "";
         const char *colon = strrchr(text, ':');
         bool counted = colon && colon[1] == ' ' && colon[2] && strspn(colon + 2, "0123456789") == strlen(colon + 2);
         char *identity = memory_format("warning %.*s", counted ? (int)(colon - text) : (int)strlen(text), text);
-        size_t place = identity ? values_number(merge->seen, identity) : 0;
+        size_t place = identity ? values_number(seen, identity) : 0;
         if (!place && identity && json_array_append(warnings, warning) == 0) {
-            values_set_number(merge->seen, identity, json_array_size(warnings));
+            values_set_number(seen, identity, json_array_size(warnings));
         } else if (place && counted) {
             const char *known = strrchr(json_string_value(json_array_get(warnings, place - 1)) ?: "", ':');
             unsigned long long total = strtoull(colon + 1, NULL, 10) + (known ? strtoull(known + 1, NULL, 10) : 0);
@@ -196,6 +195,6 @@ enum merge_result merge_add(struct merge *merge, const struct profile *addend)
     merge_distinct(merge, addend, "skipped");
     merge_distinct(merge, addend, "untimed");
     merge_distinct(merge, addend, "late");
-    merge_warnings(merge, addend);
+    merge_warnings(profile_part(sum, "warnings"), merge->seen, profile_part(addend, "warnings"));
     return MERGE_ADDED;
 }

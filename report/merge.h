@@ -21,6 +21,10 @@ enum merge_result {
 /* Lets each process count once. `claimed` is a JSON object, empty at first. On MERGE_ADDED it has the addend's too. */
 enum merge_result merge_claim_processes(json_t *claimed, const struct profile *addend);
 
+/* Appends to the array `warnings` those that it lacks. Many end in a count, and those counts are added up. `seen` is a
+ * JSON object that goes with the array. */
+void merge_warnings(json_t *warnings, json_t *seen, const json_t *added);
+
 void merge_init(struct merge *merge);
 /* A failed allocation shows in memory_failures(). */
 enum merge_result merge_add(struct merge *merge, const struct profile *addend);

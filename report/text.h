@@ -19,4 +19,10 @@ size_t text_escape(char *out, size_t size, const char *text);
 /* The same, and also for each of the ASCII `signs` that mean something to another reader. */
 size_t text_escape_also(char *out, size_t size, const char *text, const char *signs);
 
+/* The nearest number that the functions above take. A damaged report can give any double. */
+static inline uint64_t text_whole(double value)
+{
+    return value > 0 ? value < 0x1p62 ? (uint64_t)(value * 2 + 1) / 2 : 1ULL << 62 : 0;
+}
+
 #endif

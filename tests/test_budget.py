@@ -1,5 +1,6 @@
 """The overhead budget: counts stay exact, and times are labelled estimates."""
 
+import itertools
 import json
 import re
 import signal
@@ -7,6 +8,7 @@ import signal
 import pytest
 
 from harness import libprof, read_report
+from synthetic import csv_lines
 from test_cases import CASES, build, header_of
 
 CALLS = 1_000_000
@@ -88,6 +90,26 @@ def test_estimate_agrees_with_the_known_lengths(sampled):
     assert spin["estimated"] > 100_000
     assert all(row["self_ns"] + row["self_error_ns"] > 0.8 * least_ns for row in (spin, caller))
     assert_times_add_up(done.report)
+
+
+def test_calls_that_are_jumped_out_of_are_in_the_estimate(sampled):
+    done = sampled("jumping", 200_000, budget="1%")
+    row = done.report.row("t_jump")
+    assert row["estimated"] > 100_000 and row["self_ns"] + row["self_error_ns"] > 0.8 * float(done.out.split()[-1])
+    assert re.search(r" \+\* t_jump ", libprof("report", done.folder).out)
+
+
+def test_pause_stops_the_counting_at_once(sampled):
+    assert sampled("pausing", 1_000_000).report.calls == {"t_leaf": 900_000}
+
+
+@pytest.mark.parametrize("job", ["plain", "threads"])
+def test_threads_share_out_a_sampled_functions_total_and_bars(sampled, job):
+    done = sampled(job)
+    parts = csv_lines(libprof("report", "--format", "csv", "--group-by", "thread", done.folder).out)
+    for name, key in itertools.product(("t_pair", "t_loop"), ("total_ns", "total_error_ns", "self_error_ns")):
+        shared = sum(int(part.get(key) or 0) for part in parts if part["name"].startswith(name))
+        assert shared == pytest.approx(done.report.row(name).get(key, 0), abs=4), (name, key)
 
 
 def test_total_of_a_recursive_function_is_not_multiplied(sampled):

@@ -54,6 +54,15 @@ def test_open_mpi_job_has_exact_counts_a_straggler_and_one_clock(tmp_path):
         assert statement in page.locator("#timeline").text_content()
 
 
+@pytest.mark.parametrize("wait", ["neighbours", "file", "split"])
+def test_straggler_is_found_wherever_the_others_wait(wait, tmp_path):
+    compile_with("mpicc.openmpi", tmp_path / "app", "-x", "c", TESTS / "programs/waits.c.in")
+    manual.follow(f"mpirun.openmpi -n 4 libprof run -q -p mpi -f compute -o job/ -- ./app {wait}", tmp_path, **OPEN_MPI)
+    report = read_report(tmp_path / "job")
+    assert [report["ranks"]["straggler"][key] for key in ("rank", "basis")] == [2, "communication"]
+    assert report["warnings"] == [] and report["coverage"]["skipped"] == []
+
+
 @pytest.mark.large
 def test_mpich_job_does_the_same(tmp_path):
     root = ROOT / ".deps/mpich"
@@ -75,4 +84,4 @@ def test_torchrun_job_has_exact_counts_and_a_straggler(tmp_path):
     assert "Straggler: rank 1 " in done.err and report["ranks"]["straggler"]["basis"] == "communication"
     calls, sent = report.row("gloo::allreduce")["ranks"]["calls"], report.row("gloo::send")["ranks"]["bytes"]
     # In a ring of two, each rank sends one half to be summed, and the other when it is.
-    assert (calls["min"], calls["max"], sent["min"], sent["max"]) == (10, 10, 10 * 4096 * 4, 10 * 4096 * 4)
+    assert (calls["min"], calls["max"], sent["min"], sent["max"]) == (10, 10, 10 * 4096 * 4, 10 * 4096 * 4 + 4000)

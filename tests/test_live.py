@@ -30,6 +30,7 @@ def test_snapshot_is_labelled_and_leaves_the_capture_alone(puppet):
         assert report.calls == {"t_work": 3, "t_sleep": 3, "t_inside": 1} and "snapshot" in report.warnings
         assert report["processes"][0]["ending"] == "running"
     assert "snapshot" in libprof("report", "--format", "csv", program.pid).err
+    assert "descendants that have ended" in read_report(program.pid).warnings
     assert capture.read_bytes() == before
     program.do("end", "work 2")
     program.finish()

@@ -62,14 +62,18 @@ bool cuda_is_running(void)
     return __atomic_load_n(&state, __ATOMIC_ACQUIRE) == RUNNING;
 }
 
+static void publish_count(size_t which)
+{
+    uint64_t now = __atomic_load_n(&counts[which], __ATOMIC_RELAXED);
+    /* Two threads may publish out of order; the differences still add up. */
+    uint64_t before = __atomic_exchange_n(&published[which], now, __ATOMIC_RELAXED);
+    cuda_services->count(&cuda_collector, count_names[which].key, now - before, count_names[which].warning);
+}
+
 static void publish_counts(void)
 {
-    for (size_t i = 0; i < CUDA_COUNTS; i++) {
-        uint64_t now = __atomic_load_n(&counts[i], __ATOMIC_RELAXED);
-        /* Two threads may publish out of order; the differences still add up. */
-        uint64_t before = __atomic_exchange_n(&published[i], now, __ATOMIC_RELAXED);
-        cuda_services->count(&cuda_collector, count_names[i].key, now - before, count_names[i].warning);
-    }
+    for (size_t which = 0; which < CUDA_COUNTS; which++)
+        publish_count(which);
 }
 
 static bool change_state(enum state from, enum state to)
@@ -135,12 +139,13 @@ static void finish(void *unused)
     pthread_setcancelstate(cancel_state, NULL);
 }
 
-/* As late as can be, because other threads go on launching while the process exits. */
+/* As late as can be, and against the count that the report has, because other threads go on launching meanwhile. */
 static void reconcile(void)
 {
-    uint64_t seen = records_launches_seen(), launched = __atomic_load_n(&counts[CUDA_LAUNCHES], __ATOMIC_RELAXED);
-    cuda_count(CUDA_LAUNCHES_WITHOUT_RECORDS, launched > seen ? launched - seen : 0);
     publish_counts();
+    uint64_t seen = records_launches_seen(), launched = __atomic_load_n(&published[CUDA_LAUNCHES], __ATOMIC_RELAXED);
+    cuda_count(CUDA_LAUNCHES_WITHOUT_RECORDS, launched > seen ? launched - seen : 0);
+    publish_count(CUDA_LAUNCHES_WITHOUT_RECORDS);
 }
 
 static void finish_at_exit(void)

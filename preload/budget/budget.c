@@ -141,6 +141,8 @@ static uint64_t clock_cost(struct thread_budget *budget)
 
 void budget_add_sample(struct thread *thread, const struct frame *frame)
 {
+    if (!frame->notes || !frame->notes->sample.weight)
+        return;
     const struct sample *sample = &frame->notes->sample;
     struct stretches now = thread->budget.program, before = sample->program_before;
     records_add_sample(frame->node->samples, sample->weight, clock_cost(&thread->budget),

@@ -20,7 +20,7 @@ bool budget_covers(const struct libprof_site *site);
  * `node` is of that trampoline's site. Returns how many untimed calls this one stands for. */
 uint32_t budget_weigh_call(struct thread *thread, struct call_node *node, bool has_countdown);
 
-/* The call of a frame that stands for untimed ones has completed. */
+/* The thread has left the call of `frame`, by any way. Does nothing unless that call stands for untimed ones. */
 void budget_add_sample(struct thread *thread, const struct frame *frame);
 
 /* Something is happening that belongs to the open calls, such as a launch or a label. Every later call of their

@@ -146,7 +146,7 @@ static void judge_team(const struct evidence *evidence, struct finding *finding,
                    "thread lists each.",
         "%s is uneven over %s %ss: %s %" JSON_INTEGER_FORMAT " spent %s in it, against a mean of %s and a least of %s.",
         evidence_name(&evidence->profile->rows.items[team.busiest->row]).text, text_count(team.size).text, member,
-        member, team.busiest->member, text_duration(most_ns).text, text_duration((uint64_t)team.mean_ns).text,
+        member, team.busiest->member, text_duration(most_ns).text, text_duration(text_whole(team.mean_ns)).text,
         text_duration(team.least_ns).text);
 }
 

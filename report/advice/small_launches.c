@@ -45,7 +45,7 @@ void rule_launch_bound(const struct evidence *evidence, struct finding *finding)
         finding_say(finding, "Capture the sequence as a CUDA graph, and launch that instead.",
                     "The GPU waits for launches, and is idle %.0f%% of the time: %s of them, about %s in all, are of "
                     "kernels that run for less time than their launch. %s takes %s to launch and %s to run.",
-                    idle_percent, text_count(launches).text, text_duration((uint64_t)stake_ns).text,
+                    idle_percent, text_count(launches).text, text_duration(text_whole(stake_ns)).text,
                     evidence_name(worst).text, text_duration(of_facet(worst, FACET_API, "p50_ns")).text,
                     text_duration(profile_row_percentile(worst, 50)).text);
 }

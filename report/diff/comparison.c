@@ -151,17 +151,15 @@ static void note_side(struct comparison *comparison, const struct runs *runs, co
             json_sprintf("The %s side's ranges outside the tree are left out, because a merged report "
                          "does not say in which run they were. Compare the unmerged reports.",
                          name));
-    size_t shown = 0;
-    const char *warning;
-    json_t *value;
-    json_object_foreach(runs->warnings, warning, value) {
-        if (shown++ < WARNINGS_SHOWN)
-            json_array_append_new(comparison->notes, json_sprintf("Warning on the %s side: %s", name, warning));
+    size_t count = json_array_size(runs->warnings);
+    for (size_t i = 0; i < count && i < WARNINGS_SHOWN; i++) {
+        const char *warning = json_string_value(json_array_get(runs->warnings, i)) ?: "";
+        json_array_append_new(comparison->notes, json_sprintf("Warning on the %s side: %s", name, warning));
     }
-    if (shown > WARNINGS_SHOWN)
+    if (count > WARNINGS_SHOWN)
         json_array_append_new(comparison->notes, json_sprintf("More warnings on the %s side, which `libprof report` "
                                                               "shows: %zu",
-                                                              name, shown - WARNINGS_SHOWN));
+                                                              name, count - WARNINGS_SHOWN));
 }
 
 static void add_notes(struct comparison *comparison, const struct runs sides[SIDE_COUNT])

@@ -55,10 +55,12 @@ static struct short_text cell_of(const struct comparison *comparison, const stru
 {
     /* Wall time and the ranges outside the tree have no self time. */
     const struct series *self = &change->measures[MEASURE_SELF], *total = &change->measures[MEASURE_TOTAL];
-    const struct series *time = self->sides[SIDE_BASE].most > 0 || self->sides[SIDE_NEW].most > 0 ? self : total;
+    bool is_function = change->scope == SCOPE_ROW && change->key.kind == KIND_FUNCTION;
+    bool has_self = is_function || self->sides[SIDE_BASE].most > 0 || self->sides[SIDE_NEW].most > 0;
+    const struct series *time = has_self ? self : total;
     if (column == BASE || column == NEW) {
         enum side side = column == BASE ? SIDE_BASE : SIDE_NEW;
-        return change->is_in[side] ? text_duration((uint64_t)fmin(time->sides[side].median, 0x1p63)) : nothing;
+        return change->is_in[side] ? text_duration(text_whole(time->sides[side].median)) : nothing;
     }
     if (column == SPREAD)
         return spread_cell(comparison, time);

@@ -9,7 +9,8 @@
 
 void runs_init(struct runs *runs)
 {
-    *runs = (struct runs){.by_name = json_object(), .claimed = json_object(), .warnings = json_object()};
+    *runs = (struct runs){
+        .by_name = json_object(), .claimed = json_object(), .warnings = json_array(), .seen = json_object()};
 }
 
 void runs_free(struct runs *runs)
@@ -20,6 +21,7 @@ void runs_free(struct runs *runs)
     json_decref(runs->by_name);
     json_decref(runs->claimed);
     json_decref(runs->warnings);
+    json_decref(runs->seen);
 }
 
 static const char *run_name(const json_t *process)
@@ -117,8 +119,7 @@ enum merge_result runs_add(struct runs *runs, const struct profile *profile)
         add_to_run(run_of(runs, first), profile, &profile->rows.items[i].key, &profile->rows.items[i]);
 
     json_t *warnings = report_warnings(profile);
-    json_array_foreach(warnings, index, item)
-        json_object_set_new(runs->warnings, json_string_value(item) ?: "", json_true());
+    merge_warnings(runs->warnings, runs->seen, warnings);
     json_decref(warnings);
     return MERGE_ADDED;
 }

@@ -141,9 +141,10 @@ static void judge(json_t *summary, const struct profile *profile, const struct j
         find_cause(&suspect, profile, job, values);
         name_straggler(summary, &suspect, &job->ranks.items[suspect.index]);
     } else {
-        json_object_set_new(
-            summary, "verdict",
-            json_sprintf("No straggler: no rank is behind most others by %d%% of the wall time.", LEAST_WALL_PERCENT));
+        json_object_set_new(summary, "verdict",
+                            json_sprintf("No straggler: by the calls that were recorded, no rank is behind most others "
+                                         "by %d%% of the wall time.",
+                                         LEAST_WALL_PERCENT));
     }
     if (!communicates)
         json_object_set_new(summary, "verdict",

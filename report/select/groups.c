@@ -192,6 +192,34 @@ static bool split_nodes(struct split *split, struct profile *profile, enum group
     return is_whole;
 }
 
+/* The callees of an untimed call are not under its node, so the nodes' totals give only the proportions. */
+static bool share_estimates(struct split *split, struct profile *profile, struct profile_row *rests)
+{
+    uint64_t *in_nodes_ns = memory_alloc((profile->rows.count + 1) * sizeof *in_nodes_ns);
+    bool has_estimates = false;
+    for (size_t i = 0; in_nodes_ns && i < split->wholes.count; i++)
+        in_nodes_ns[split->wholes.items[i]] += split->fresh.rows.items[i].total_ns;
+    for (size_t i = 0; in_nodes_ns && i < split->wholes.count; i++) {
+        size_t index = split->wholes.items[i];
+        const struct profile_row *whole = &profile->rows.items[index];
+        struct profile_row *part = &split->fresh.rows.items[i];
+        if (!profile_row_is_estimate(whole))
+            continue;
+        has_estimates = true;
+        uint64_t own = in_nodes_ns[index] ? part->total_ns : part->calls, all = in_nodes_ns[index] ?: whole->calls;
+        part->total_ns = whole->estimated ? scaled(whole->total_ns, own, all) : part->total_ns;
+        part->total_error_ns = scaled(whole->total_error_ns, own, all);
+        part->self_error_ns = scaled(whole->self_error_ns, own, all);
+        part->untimed = part->estimated;
+        part->completed = less(part->calls, part->estimated + less(whole->calls, whole->completed + whole->estimated));
+        rests[index].total_error_ns = rests[index].self_error_ns = 0;
+    }
+    if (has_estimates)
+        profile_warn(profile, "an estimated total time or error bar is the whole function's, divided in proportion");
+    memory_free(in_nodes_ns);
+    return in_nodes_ns != NULL;
+}
+
 int groups_split_by_owner(struct profile *profile, enum grouping grouping)
 {
     struct split split = {0};
@@ -201,6 +229,7 @@ int groups_split_by_owner(struct profile *profile, enum grouping grouping)
     bool is_whole = rests && split_nodes(&split, profile, grouping);
     for (size_t i = 0; is_whole && i < profile->rows.count; i++)
         rests[i] = wholes[i];
+    is_whole = is_whole && share_estimates(&split, profile, rests);
     for (size_t i = 0; is_whole && i < split.wholes.count; i++)
         complete_part(&split.fresh.rows.items[i], &wholes[split.wholes.items[i]], &rests[split.wholes.items[i]]);
     for (size_t i = 0; is_whole && i < profile->rows.count; i++)

@@ -25,7 +25,7 @@ static void print_row(const struct terminal *terminal, const struct profile_row 
     const json_t *time = json_object_get(row->ranks, key);
     int used = fprintf(terminal->stream, "%8s %8s %8s %8" PRIu64 " %8" PRIu64 " %*s  ",
                        text_duration(values_number(time, "min")).text,
-                       text_duration((uint64_t)json_number_value(json_object_get(time, "mean"))).text,
+                       text_duration(text_whole(json_number_value(json_object_get(time, "mean")))).text,
                        text_duration(values_number(time, "max")).text, values_number(time, "min_rank"),
                        values_number(time, "max_rank"), calls_width, calls_of(row).text);
     terminal_end_with_name(terminal, (size_t)used, profile_row_name(row), row->key.object);

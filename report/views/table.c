@@ -127,13 +127,10 @@ static void print_row(struct table *table, const struct section *section, const 
     table->marked_approximate |= row->approximate > 0;
     size_t used = (size_t)print_totals(table, section, row->self_ns, text_duration(row->total_ns), row->calls);
     used += print_columns(table, section, row);
-    used += (size_t)fprintf(table->terminal->stream, " %c%c ",
-                            is_incomplete                  ? '+'
-                            : profile_row_is_estimate(row) ? '*'
-                                                           : ' ',
-                            row->approximate ? '?'
-                            : is_distorted   ? '~'
-                                             : ' ');
+    bool is_estimate = profile_row_is_estimate(row);
+    int first_mark = is_incomplete ? '+' : is_estimate ? '*' : ' ';
+    int second_mark = row->approximate ? '?' : is_incomplete && is_estimate ? '*' : is_distorted ? '~' : ' ';
+    used += (size_t)fprintf(table->terminal->stream, " %c%c ", first_mark, second_mark);
     terminal_end_with_name(table->terminal, used, profile_row_name(row), row->key.object);
     roofline_lines_print(&table->rooflines, table->terminal, DETAIL_INDENT + 2, row, row);
     print_groups(table, section, row);

@@ -2,6 +2,7 @@
 #include "libprof.h"
 #include "tests/programs/support.h"
 
+#include <setjmp.h>
 #include <signal.h>
 #include <stdint.h>
 #include <sys/time.h>
@@ -15,6 +16,7 @@ enum { THREADS = 4, MEAN_TICKS = 1000 };
 
 long t_leaf(long value), t_pair(long value), t_fibonacci(long value);
 void t_loop(long calls), t_spin(uint64_t ticks), t_spins(long calls), t_ranged(void), t_labelled(void);
+void t_jump(long call), t_jumps(long calls);
 
 static volatile long sink, handled;
 
@@ -57,6 +59,24 @@ HOT void t_spins(long calls)
     for (long call = 0; call < calls; call++) {
         t_spin(call % 2 ? MEAN_TICKS / 2 : MEAN_TICKS * 3 / 2);
         spin(MEAN_TICKS);
+    }
+}
+
+static jmp_buf way_out;
+
+HOT void t_jump(long call)
+{
+    if (call % 2)
+        return;
+    spin(2 * MEAN_TICKS);
+    _longjmp(way_out, 1);
+}
+
+HOT void t_jumps(long calls)
+{
+    for (volatile long call = 0; call < calls; call++) {
+        if (!_setjmp(way_out))
+            t_jump(call);
     }
 }
 
@@ -115,13 +135,34 @@ static void signals(long calls)
     printf("%ld\n", handled);
 }
 
-/* Prints the least nanoseconds that each of the two functions has spent by itself. */
-static void known(long calls)
+/* Prints the least nanoseconds that each function which spins has spent by itself. */
+static void time_spinning(void (*work)(long calls), long calls)
 {
     long start_ns = now_ns();
     uint64_t start = __rdtsc();
-    t_spins(calls);
+    work(calls);
     printf("%f\n", (double)(calls * MEAN_TICKS) * (double)(now_ns() - start_ns) / (double)(__rdtsc() - start));
+}
+
+static void known(long calls)
+{
+    time_spinning(t_spins, calls);
+}
+
+static void jumping(long calls)
+{
+    time_spinning(t_jumps, calls);
+}
+
+static void pausing(long calls)
+{
+    for (long call = 0; call < calls; call++) {
+        if (call % 10000 == 9000)
+            libprof_pause();
+        sink = t_leaf(call);
+        if (call % 10000 == 9999)
+            libprof_resume();
+    }
 }
 
 static void marked(long calls)
@@ -175,4 +216,4 @@ static void registers(long calls)
 }
 
 MAIN(JOB(plain), JOB(threads), JOB(forked), JOB(killed), JOB(signals), JOB(known), JOB(marked), JOB(recursion),
-     JOB(outside_and_inside), JOB(registers))
+     JOB(outside_and_inside), JOB(registers), JOB(jumping), JOB(pausing))

@@ -1,4 +1,4 @@
-"""For torchrun with two processes: ten sums of 4,096 floats, of which rank 1 is late for each."""
+"""For torchrun with two processes: ten sums of 4,096 floats, of which rank 1 is late for each; then one message."""
 
 import time
 
@@ -11,4 +11,5 @@ for _ in range(10):
     gradient = torch.ones(4096)
     distributed.all_reduce(gradient)
     assert gradient.sum() == 2 * 4096
+(distributed.recv if distributed.get_rank() else distributed.send)(torch.ones(1000), 1 - distributed.get_rank())
 distributed.destroy_process_group()
