@@ -55,6 +55,16 @@ def test_merge_adds_processes_and_drops_repeats(tmp_path):
     assert overlapping.status == 1 and "name it first" in overlapping.err
 
 
+@pytest.mark.parametrize("suffix", ["json", "capture"])
+def test_stored_samples_and_timeline_of_version_1_open_whole(suffix):
+    stored = json.loads((FIXTURES / "version1-budget.json").read_text())
+    report = read_report(FIXTURES / f"version1-budget.{suffix}")
+    assert report.calls == {"t_loop": 1, "t_pair": 200_000, "t_leaf": 400_000}
+    assert report["timeline"] == stored["timeline"]
+    for row in stored["functions"]:
+        assert all(report.row(row["name"]).get(key) == row.get(key) for key in ("completed", "estimated", "histogram"))
+
+
 def test_percentiles_come_from_the_merged_histograms(profile):
     def kernels(count, length):
         return profile([BUILD / "tests/replay"], stdin=f"init\nrepeat {count}\nlaunch cuLaunch k {length}\nend").folder
