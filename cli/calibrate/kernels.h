@@ -4,10 +4,8 @@
 
 #include <stddef.h>
 
-/* Memory is given in whole multiples of this, aligned to it. */
-enum { KERNELS_BLOCK_BYTES = 4096 };
-
-/* Does a fraction of a millisecond's arithmetic, or one pass over `memory`. Returns the FLOPs or the bytes. */
+/* Does a fraction of a millisecond's arithmetic, or one pass over `memory`, which is whole pages. Returns the FLOPs or
+ * the bytes. */
 typedef double kernel(char *memory, size_t size);
 
 struct kernels {
