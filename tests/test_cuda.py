@@ -203,6 +203,7 @@ def test_exit_and_flushes_while_threads_launch_neither_hang_nor_crash(collectors
         report = replay(f"init; {launching}; {launching}; {flushing}; fork; end", collectors=collectors).report
         counts = report.counts()
         assert 0 < counts["launches"] <= counts["records"] + counts.get("launches_without_records", 0)
+        assert report.calls["k"] == counts["records"]
 
 
 @pytest.fixture

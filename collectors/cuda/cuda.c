@@ -142,8 +142,9 @@ static void finish(void *unused)
 /* As late as can be, and against the count that the report has, because other threads go on launching meanwhile. */
 static void reconcile(void)
 {
+    uint64_t seen = records_close();
     publish_counts();
-    uint64_t seen = records_launches_seen(), launched = __atomic_load_n(&published[CUDA_LAUNCHES], __ATOMIC_RELAXED);
+    uint64_t launched = __atomic_load_n(&published[CUDA_LAUNCHES], __ATOMIC_RELAXED);
     cuda_count(CUDA_LAUNCHES_WITHOUT_RECORDS, launched > seen ? launched - seen : 0);
     publish_count(CUDA_LAUNCHES_WITHOUT_RECORDS);
 }

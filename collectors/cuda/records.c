@@ -34,7 +34,7 @@ struct work {
 /* Guards the caches and the busy time. Never held across a call of CUPTI's, which has locks of its own. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static uint64_t launches_seen;
-static bool has_counted_kernels;
+static bool has_counted_kernels, is_closed;
 
 const char *records_init(void)
 {
@@ -150,10 +150,11 @@ bool records_read(uint8_t *buffer, size_t size)
         while (count < BATCH && (result = cupti.ActivityGetNextRecord(buffer, size, &record)) == CUPTI_SUCCESS)
             count += decode(record, &batch[count]);
         pthread_mutex_lock(&lock);
+        count = is_closed ? 0 : count;
         for (size_t i = 0; i < count; i++)
             deliver(&batch[i], &clocks);
-        pthread_mutex_unlock(&lock);
         cuda_count(CUDA_RECORDS, count);
+        pthread_mutex_unlock(&lock);
     }
     return result == CUPTI_ERROR_MAX_LIMIT_REACHED;
 }
@@ -167,9 +168,10 @@ void records_publish(bool is_final)
     pthread_mutex_unlock(&lock);
 }
 
-uint64_t records_launches_seen(void)
+uint64_t records_close(void)
 {
     pthread_mutex_lock(&lock);
+    is_closed = true;
     uint64_t seen = launches_seen;
     pthread_mutex_unlock(&lock);
     return seen;

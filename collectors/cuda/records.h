@@ -15,7 +15,7 @@ bool records_read(uint8_t *buffer, size_t size);
 /* Brings each device's figures in the report up to date. */
 void records_publish(bool is_final);
 
-/* How many launches have had at least one record. */
-uint64_t records_launches_seen(void);
+/* Takes no more records, so that the rows and the counts stay in step. Returns how many launches have had one. */
+uint64_t records_close(void);
 
 #endif
