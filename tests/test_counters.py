@@ -99,19 +99,20 @@ def test_cpu_time_of_a_tiny_call_leaves_out_the_cost_of_reading_it(program, prof
 
 @needs_conda_papi
 @pytest.mark.parametrize("is_linked", [True, False])
-def test_program_that_uses_papi_itself_and_libprof_both_count(is_linked, program, profile):
+def test_program_that_uses_papi_itself_and_libprof_both_count(is_linked, program, profile, tmp_path):
     flags = [f"-I{CONDA_PAPI.parents[1]}/include", f"-Wl,-rpath,{CONDA_PAPI.parent}"]
     user = program("papi_user.c", *flags, *(["-Wl,--no-as-needed", CONDA_PAPI] if is_linked else []))
+    assert run([user, "libpapi.so.7.2"], tmp_path).out == "ok\n", "it fails without libprof"
     done = profile([user, "libpapi.so.7.2"], "t_touch", **THROUGH_PAPI)
     assert done.out == "ok\n" and done.report["warnings"] == []
     assert sorted(node["counters"][THROUGH_PAPI["papi_events"]] // 20 * 20 for node in done.report["tree"]) == [
-        *(500, 500, 2000)
+        *(500, 500, 500, 1500)
     ]
 
 
 @needs_conda_papi
 def test_private_papi_does_not_upset_the_search_for_functions(program, profile):
-    report = profile([program("calls.c"), "touch", "10"], "t_touch,PAPI_*", **THROUGH_PAPI).report
+    report = profile([program("calls.c"), "touch", "10"], "t_touch,PAPI_*,pfm_*", **THROUGH_PAPI).report
     assert report.calls == {"t_touch": 1} and report["coverage"]["late"] == [] and "/proc" not in report.warnings
 
 

@@ -65,6 +65,19 @@ static int initialise(void)
     return result == version ? papi.thread_init(pthread_self) : result;
 }
 
+/* The program's PAPI_shutdown also ends libpfm, and a PAPI that still used it would loop for ever in a forked child. */
+static void *open_copy_with_libpfm(void *original, const char **failure)
+{
+    Dl_info libpfm;
+    void *library = private_copy_open(path, failure), *in_libpfm = dlsym(original, "pfm_initialize");
+    if (!library || !in_libpfm || !dladdr(in_libpfm, &libpfm) || strcmp(libpfm.dli_fname, path) == 0)
+        return library;
+    void *provider = private_copy_open(libpfm.dli_fname, failure);
+    if (provider)
+        private_copy_bind(library, "pfm_", provider);
+    return provider ? library : NULL;
+}
+
 /* In an instance shared with the program, a running set of ours would make its PAPI_start fail, and its PAPI_shutdown
  * would crash us. Whether it will load PAPI cannot be known, so ours is always a copy. */
 static const char *load(const char *chosen)
@@ -78,7 +91,7 @@ static const char *load(const char *chosen)
     struct link_map *map = NULL;
     if (original && dlinfo(original, RTLD_DI_LINKMAP, &map) == 0) {
         snprintf(path, sizeof path, "%s", map->l_name);
-        library = private_copy_open(path, &failure);
+        library = open_copy_with_libpfm(original, &failure);
     }
     bool is_whole = library != NULL;
 #define RESOLVE(name) is_whole = is_whole && (papi.name = dlsym(library, "PAPI_" #name));

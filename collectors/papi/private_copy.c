@@ -4,7 +4,7 @@
 #include "collectors/papi/descriptors.h"
 
 #include <dlfcn.h>
-#include <elf.h>
+#include <link.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -15,17 +15,21 @@
 static bool make_private(char *image)
 {
     const Elf64_Ehdr *header = (const void *)image;
-    const Elf64_Phdr *segments = (const void *)(image + header->e_phoff);
-    for (const Elf64_Phdr *segment = segments; segment < segments + header->e_phnum; segment++) {
+    Elf64_Phdr *segments = (void *)(image + header->e_phoff);
+    bool had_soname = false;
+    for (Elf64_Phdr *segment = segments; segment < segments + header->e_phnum; segment++) {
+        /* Its imports stay writable, for private_copy_bind. */
+        if (segment->p_type == PT_GNU_RELRO)
+            segment->p_type = PT_NULL;
         Elf64_Dyn *entry = segment->p_type == PT_DYNAMIC ? (void *)(image + segment->p_offset) : NULL;
         for (; entry && entry->d_tag != DT_NULL; entry++) {
             if (entry->d_tag == DT_SONAME) {
                 *entry = (Elf64_Dyn){.d_tag = DT_SYMBOLIC};
-                return true;
+                had_soname = true;
             }
         }
     }
-    return false;
+    return had_soname;
 }
 
 static const char *write_copy(int copy, const char *path)
@@ -62,4 +66,37 @@ void *private_copy_open(const char *path, const char **failure)
     if (!library && copy >= 0)
         close(copy);
     return library;
+}
+
+static Elf64_Xword dynamic_value(const struct link_map *map, Elf64_Sxword tag)
+{
+    const Elf64_Dyn *entry = map->l_ld;
+    while (entry->d_tag != DT_NULL && entry->d_tag != tag)
+        entry++;
+    return entry->d_un.d_val;
+}
+
+static void bind_table(const struct link_map *map, Elf64_Sxword table, Elf64_Sxword size, const char *prefix,
+                       void *provider)
+{
+    const Elf64_Rela *relocations = (const void *)dynamic_value(map, table);
+    const Elf64_Sym *symbols = (const void *)dynamic_value(map, DT_SYMTAB);
+    const char *names = (const char *)dynamic_value(map, DT_STRTAB);
+    for (size_t i = 0; i < dynamic_value(map, size) / sizeof *relocations; i++) {
+        const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(relocations[i].r_info)];
+        const char *name = names + symbol->st_name;
+        bool is_wanted = symbol->st_shndx == SHN_UNDEF && strncmp(name, prefix, strlen(prefix)) == 0;
+        char *address = is_wanted ? dlsym(provider, name) : NULL;
+        if (address)
+            *(char **)(map->l_addr + relocations[i].r_offset) = address + relocations[i].r_addend;
+    }
+}
+
+void private_copy_bind(void *copy, const char *prefix, void *provider)
+{
+    struct link_map *map = NULL;
+    if (dlinfo(copy, RTLD_DI_LINKMAP, &map) != 0)
+        return;
+    bind_table(map, DT_RELA, DT_RELASZ, prefix, provider);
+    bind_table(map, DT_JMPREL, DT_PLTRELSZ, prefix, provider);
 }

@@ -6,4 +6,7 @@
  * with the cause in `*failure`. */
 void *private_copy_open(const char *path, const char **failure);
 
+/* Makes the copy take from `provider` those of its imports whose names start with `prefix`. */
+void private_copy_bind(void *copy, const char *prefix, void *provider);
+
 #endif

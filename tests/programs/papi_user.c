@@ -26,16 +26,23 @@ static void *touch_on_thread(void *unused)
     return t_touch(), unused;
 }
 
-static void count_own(bool forks)
+static void touch_in_child(void)
 {
-    int set = PAPI_NULL, status;
+    int status;
+    if (fork() == 0)
+        exit((t_touch(), 0));
+    CHECK(wait(&status) > 0 && status == 0);
+}
+
+/* Only once: where a processor lacks its presets' events, PAPI 7.0 and 7.2 crash if initialised after a shutdown. */
+static void count_own(void)
+{
+    int set = PAPI_NULL;
     long long faults;
     CHECK(CALL(is_initialized) == PAPI_NOT_INITED && CALL(library_init, PAPI_VER_CURRENT) == PAPI_VER_CURRENT);
     CHECK(CALL(create_eventset, &set) == PAPI_OK && CALL(add_named_event, set, "perf::PAGE-FAULTS") == PAPI_OK);
     CHECK(CALL(start, set) == PAPI_OK);
-    if (forks && fork() == 0)
-        exit((t_touch(), 0));
-    CHECK(!forks || (wait(&status) > 0 && status == 0));
+    touch_in_child();
     t_touch();
     CHECK(CALL(stop, set, &faults) == PAPI_OK && faults >= PAGES && faults < PAGES + 100);
     CALL(shutdown);
@@ -45,9 +52,9 @@ int main(int argc, char **argv)
 {
     t_touch();
     CHECK(argc == 2 && (library = dlopen(argv[1], RTLD_NOW | RTLD_GLOBAL)));
-    count_own(false);
+    count_own();
     t_touch();
     on_new_thread(touch_on_thread, NULL);
-    count_own(true);
+    touch_in_child();
     return ok();
 }
