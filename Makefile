@@ -40,7 +40,7 @@ LINK_LIBRARY = $(CC) $(LDFLAGS) $(BUNDLE_FLAGS) -shared -Wl,-z,now,-z,nodelete,-
     -Wl,--wrap=stdin,--version-script=preload/exports.map,--enable-new-dtags,-rpath,'$$ORIGIN/libprof:$$ORIGIN' \
     -o $@ $(filter %.o,$^) -l:libjansson.a -l:libiberty.a -ldl -pthread
 
-.PHONY: all packages-present demo test test-all lint lint-ready fuzz gpu-check gpu-bundle clean
+.PHONY: all packages-present demo test test-all lint lint-all lint-ready fuzz gpu-check gpu-bundle clean
 all: $(BUILD)/libprof.so $(BUILD)/libprof $(BUILD)/include/libprof.h
 
 packages-present:
@@ -83,8 +83,13 @@ lint:
 	@scripts/setup test
 	@$(MAKE) --no-print-directory -s lint-ready
 
+lint-all:
+	@$(MAKE) --no-print-directory lint ANALYZER_STEPS=225000
+
+# How far clang-tidy follows the paths through each function. Its own default, in lint-all, would take most of CI's time.
+ANALYZER_STEPS := 20000
 lint-ready: $(BUILD)/tests/callback_names.inc
-	@scripts/lint $(LANGUAGE) $(WARNINGS) -I$(BUILD)/tests -Ipreload/marks
+	@scripts/lint $(ANALYZER_STEPS) $(LANGUAGE) $(WARNINGS) -I$(BUILD)/tests -Ipreload/marks
 
 gpu-bundle:
 	@scripts/gpu-bundle
