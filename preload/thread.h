@@ -12,6 +12,7 @@ struct pace {
     uint16_t untimed_per_sample; /* on average */
     uint16_t calls_since_review;
     bool is_exempt, is_recursive;
+    bool found_hooks_cold, is_rehearsed; /* of the call that its countdown last chose */
 };
 
 /* The time that the program ran between hooks, and in how many stretches. */
@@ -23,6 +24,7 @@ struct thread_budget {
     struct stretches program;
     uint64_t clock_ticks;  /* what eight readings of the clock have lately cost */
     uint64_t left_ticks;   /* when the latest hook ended */
+    uint64_t idle_ticks;   /* from the hook before this one */
     uint64_t **countdowns; /* the word of each, by the id of its site */
     uint64_t timed_calls, random, clock_readings;
     uint64_t reviewed_ticks, reviewed_program_ticks, call_cost_ticks; /* at the latest review */

@@ -1,5 +1,6 @@
 import functools
 import itertools
+import signal
 import tempfile
 from pathlib import Path
 
@@ -11,6 +12,11 @@ from live import puppet, terminal  # noqa: F401 (fixtures)
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=25)
 settings.load_profile("seeded")
+
+# Under nohup or `&` these are ignored, which the programs under test would inherit. A handler is not inherited.
+for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture(scope="session")

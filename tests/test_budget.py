@@ -4,6 +4,7 @@ import itertools
 import json
 import re
 import signal
+import statistics
 
 import pytest
 
@@ -82,21 +83,35 @@ def test_counting_keeps_registers_and_flags(sampled):
     assert done.out == "ok\n" and done.report.row("t_idle")["estimated"] > CALLS / 2
 
 
+def self_times_at_most(runs, name):
+    """The top of each run's bar, as a share of the least time that the function can have taken."""
+    rows = [(done.report.row(name), float(done.out.split()[-1])) for done in runs]
+    return [(row["self_ns"] + row["self_error_ns"]) / least_ns for row, least_ns in rows]
+
+
 def test_estimate_agrees_with_the_known_lengths(sampled):
-    """The benchmark shows how often bars hold; this catches a wrong weight or unit, even on a busy machine."""
-    done = sampled("known", 200_000, budget="1%")
-    spin, caller = done.report.row("t_spin"), done.report.row("t_spins")
-    least_ns = float(done.out.split()[-1])
-    assert spin["estimated"] > 100_000
-    assert all(row["self_ns"] + row["self_error_ns"] > 0.8 * least_ns for row in (spin, caller))
-    assert_times_add_up(done.report)
+    """A bar may miss, and the benchmark shows how often. This catches a wrong weight or unit, which spoils every run."""
+    runs = [sampled("known", 200_000, budget="1%") for _ in range(5)]
+    for name in ("t_spin", "t_spins"):
+        assert statistics.median(self_times_at_most(runs, name)) > 0.8, name
+    for done in runs:
+        assert done.report.row("t_spin")["estimated"] > 100_000
+        assert_times_add_up(done.report)
 
 
 def test_calls_that_are_jumped_out_of_are_in_the_estimate(sampled):
-    done = sampled("jumping", 200_000, budget="1%")
-    row = done.report.row("t_jump")
-    assert row["estimated"] > 100_000 and row["self_ns"] + row["self_error_ns"] > 0.8 * float(done.out.split()[-1])
-    assert re.search(r" \+\* t_jump ", libprof("report", done.folder).out)
+    runs = [sampled("jumping", 200_000, budget="1%") for _ in range(5)]
+    assert statistics.median(self_times_at_most(runs, "t_jump")) > 0.8
+    assert runs[0].report.row("t_jump")["estimated"] > 100_000
+    assert re.search(r" \+\* t_jump ", libprof("report", runs[0].folder).out)
+
+
+def test_rare_sample_follows_a_call_that_warms_the_hooks(sampled):
+    """With cold hooks inside it, a sample of a short call can be nearly twice too long."""
+    report = sampled("known", 400_000, budget="0.1%", functions="t_spin", timeline=1).report
+    starts = sorted(event["start_ns"] for event in report["timeline"])[-100:]
+    gaps = sorted(later - earlier for earlier, later in itertools.pairwise(starts))
+    assert gaps[40] * 20 < gaps[70], "half of the timed calls come straight after another"
 
 
 def test_pause_stops_the_counting_at_once(sampled):

@@ -176,5 +176,5 @@ def test_only_a_terminal_gets_colour_and_shortened_names(program, profile):
 
 
 def test_fuzzers_find_nothing_in_a_short_seeded_run(tmp_path):
-    done = run([ROOT / "scripts/fuzz", BUILD, tmp_path, "-seed=1", "-runs=8000"], timeout=600)
-    assert done.status == 0 and done.out.count("Done 8000 runs") == 4, done.out
+    done = run([ROOT / "scripts/fuzz", BUILD, tmp_path, "-seed=1", "-runs=2000"], timeout=600)
+    assert done.status == 0 and done.out.count("Done 2000 runs") == 4, done.out

@@ -20,6 +20,8 @@ enum {
     MOST_COLD_FACTOR = 4,  /* of the cost of a call, over that in a tight loop */
     LONG_CALL_FACTOR = 16, /* a call that lasts this many least gaps spends too little of the budget to be sampled */
     LEAST_CALLS_A_PERIOD = 32, /* so that the calls after a function's last sample are a small part of them all */
+    COLD_HOOKS_FACTOR = 256,   /* hooks that were idle for the cost of this many calls may have left the caches */
+    LEAST_REHEARSED_PERIOD = 16,
     EXEMPT_DEPTH = 16,
     FIRST_CLOCK_READINGS = 32,
 };
@@ -104,6 +106,18 @@ static void set_countdown(struct capture_countdown *countdown, uint32_t calls)
     __atomic_store_n(&countdown->word, word, __ATOMIC_RELAXED);
 }
 
+/* The ways into and out of a cold hook lie in the sample, and can take longer than the call. So the chosen call only
+ * warms them, and the next is the sample. Decided by the last chosen call, or the sample would depend on its own past.
+ */
+static bool rehearses(const struct thread_budget *budget, struct pace *pace)
+{
+    if (pace->is_rehearsed)
+        return pace->is_rehearsed = false;
+    pace->is_rehearsed = pace->found_hooks_cold && pace->untimed_per_sample >= LEAST_REHEARSED_PERIOD;
+    pace->found_hooks_cold = budget->idle_ticks > COLD_HOOKS_FACTOR * (uint64_t)capture_header->call_cost_ticks;
+    return pace->is_rehearsed;
+}
+
 uint32_t budget_weigh_call(struct thread *thread, struct call_node *node, bool has_countdown)
 {
     struct tally *tally = node->tally;
@@ -116,6 +130,8 @@ uint32_t budget_weigh_call(struct thread *thread, struct call_node *node, bool h
     pace->is_recursive |= tally->open > 0;
     /* Otherwise chance did not choose this call, and it stands only for itself. */
     if (pace->countdown && (!this_thread.countdowns || (int16_t)pace->countdown->word > 0))
+        return 0;
+    if (rehearses(&thread->budget, pace))
         return 0;
     uint32_t weight = pace->untimed_per_sample;
     if (++pace->calls_since_review >= (weight ? SAMPLES_BETWEEN_REVIEWS : CALLS_BETWEEN_REVIEWS))
@@ -169,6 +185,7 @@ void budget_on_enter(struct thread *thread)
     ticks = ticks > 0 ? ticks : 0;
     thread->budget.program.ticks += (uint64_t)ticks;
     thread->budget.program.count++;
+    thread->budget.idle_ticks = (uint64_t)ticks;
     struct frame_notes *notes = thread->top->notes;
     if (notes) {
         notes->sample.own.ticks += (uint64_t)ticks;
