@@ -90,7 +90,7 @@ def self_times_at_most(runs, name):
 
 
 def test_estimate_agrees_with_the_known_lengths(sampled):
-    """A bar may miss, and the benchmark shows how often. This catches a wrong weight or unit, which spoils every run."""
+    """A bar may miss, and the benchmark shows how often. A wrong weight or unit would spoil every run."""
     runs = [sampled("known", 200_000, budget="1%") for _ in range(5)]
     for name in ("t_spin", "t_spins"):
         assert statistics.median(self_times_at_most(runs, name)) > 0.8, name
