@@ -43,12 +43,6 @@ static bool is_shared_with_program(const char *name)
     return false;
 }
 
-static uintptr_t table_at(const struct object *object, int64_t tag)
-{
-    uintptr_t address = object_dynamic_value(object, tag);
-    return address < object->base ? address + object->base : address;
-}
-
 static int protect(const struct binding *binding, int protection)
 {
     return (int)machine_syscall(SYS_mprotect, (long)binding->protected_start, (long)binding->protected_size, protection,
@@ -58,9 +52,9 @@ static int protect(const struct binding *binding, int protection)
 static int bind_table(struct binding *binding, int64_t table_tag, int64_t size_tag)
 {
     const struct object *self = &binding->self;
-    const Elf64_Sym *symbols = (const Elf64_Sym *)table_at(self, DT_SYMTAB);
-    const char *names = (const char *)table_at(self, DT_STRTAB);
-    const Elf64_Rela *relocations = (const Elf64_Rela *)table_at(self, table_tag);
+    const Elf64_Sym *symbols = (const Elf64_Sym *)object_dynamic_address(self, DT_SYMTAB);
+    const char *names = (const char *)object_dynamic_address(self, DT_STRTAB);
+    const Elf64_Rela *relocations = (const Elf64_Rela *)object_dynamic_address(self, table_tag);
     size_t count = object_dynamic_value(self, size_tag) / sizeof *relocations;
     for (size_t i = 0; i < count; i++) {
         const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(relocations[i].r_info)];

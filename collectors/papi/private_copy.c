@@ -1,6 +1,7 @@
 /* dlmopen would do this, but brings a second libc, which overwrites the program's pthread keys. */
 #include "collectors/papi/private_copy.h"
 
+#include "collectors/dynamic_section.h"
 #include "collectors/papi/descriptors.h"
 
 #include <dlfcn.h>
@@ -68,21 +69,13 @@ void *private_copy_open(const char *path, const char **failure)
     return library;
 }
 
-static Elf64_Xword dynamic_value(const struct link_map *map, Elf64_Sxword tag)
-{
-    const Elf64_Dyn *entry = map->l_ld;
-    while (entry->d_tag != DT_NULL && entry->d_tag != tag)
-        entry++;
-    return entry->d_un.d_val;
-}
-
 static void bind_table(const struct link_map *map, Elf64_Sxword table, Elf64_Sxword size, const char *prefix,
                        void *provider)
 {
-    const Elf64_Rela *relocations = (const void *)dynamic_value(map, table);
-    const Elf64_Sym *symbols = (const void *)dynamic_value(map, DT_SYMTAB);
-    const char *names = (const char *)dynamic_value(map, DT_STRTAB);
-    for (size_t i = 0; i < dynamic_value(map, size) / sizeof *relocations; i++) {
+    const Elf64_Rela *relocations = (const void *)dynamic_address(map->l_ld, map->l_addr, table);
+    const Elf64_Sym *symbols = (const void *)dynamic_address(map->l_ld, map->l_addr, DT_SYMTAB);
+    const char *names = (const char *)dynamic_address(map->l_ld, map->l_addr, DT_STRTAB);
+    for (size_t i = 0; relocations && i < dynamic_value(map->l_ld, size) / sizeof *relocations; i++) {
         const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(relocations[i].r_info)];
         const char *name = names + symbol->st_name;
         bool is_wanted = symbol->st_shndx == SHN_UNDEF && strncmp(name, prefix, strlen(prefix)) == 0;

@@ -1,5 +1,7 @@
 #include "preload/hooks/object.h"
 
+#include "collectors/dynamic_section.h"
+
 #include <errno.h>
 #include <string.h>
 
@@ -36,22 +38,26 @@ void object_extent(const struct object *object, uintptr_t *start, uintptr_t *end
     }
 }
 
-uint64_t object_dynamic_value(const struct object *object, int64_t tag)
+static const Elf64_Dyn *dynamic_section(const struct object *object)
 {
     const Elf64_Phdr *segment = object_segment_of_type(object, PT_DYNAMIC);
-    const Elf64_Dyn *entry = segment ? (const Elf64_Dyn *)(object->base + segment->p_vaddr) : NULL;
-    while (entry && entry->d_tag != DT_NULL && entry->d_tag != tag)
-        entry++;
-    return entry && entry->d_tag == tag ? entry->d_un.d_val : 0;
+    return segment ? (const Elf64_Dyn *)(object->base + segment->p_vaddr) : NULL;
+}
+
+uint64_t object_dynamic_value(const struct object *object, int64_t tag)
+{
+    return dynamic_value(dynamic_section(object), tag);
+}
+
+uintptr_t object_dynamic_address(const struct object *object, int64_t tag)
+{
+    return dynamic_address(dynamic_section(object), object->base, tag);
 }
 
 bool object_dynamic_names_hold(const struct object *object, const char *text, size_t length)
 {
-    uintptr_t strings = object_dynamic_value(object, DT_STRTAB);
+    uintptr_t strings = object_dynamic_address(object, DT_STRTAB);
     size_t size = object_dynamic_value(object, DT_STRSZ);
-    /* The loader adds the base to this entry only if the dynamic section is writable. */
-    if (strings < object->base)
-        strings += object->base;
     return strings && object_segment_at(object, strings, size, PF_R) &&
            memmem((const void *)strings, size, text, length);
 }
