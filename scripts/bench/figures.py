@@ -51,6 +51,13 @@ def compare_times(
     return Figure(what, duration(times_ns), f"{name}, {duration(base_ns)}", divide(times_ns, base_ns), target)
 
 
+def compare_to_release(
+    what: str, times_ns: Sequence[float], released_ns: Sequence[float], target: Target | None = None
+) -> Figure:
+    """`released_ns` are the times of the same trial on `Bench.released()`, which took turns with these."""
+    return compare_times(what, times_ns, "the release", released_ns, target)
+
+
 def compare_sizes(
     what: str, byte_counts: Sequence[float], name: str, base: Sequence[float], target: Target | None = None
 ) -> Figure:

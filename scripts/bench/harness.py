@@ -1,5 +1,6 @@
-"""Runs programs bare, under libprof and under uftrace."""
+"""Runs programs bare, under libprof, under its last release and under uftrace."""
 
+import fcntl
 import json
 import os
 import platform
@@ -7,12 +8,14 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 ROOT = Path(__file__).resolve().parents[2]
 DEPS = ROOT / ".deps"
+RELEASE_COMMIT = "b8514d97c12d18f357634370edff6e218ddf8832"
 
 Command = Sequence[str | Path]
 Report = dict[str, Any]
@@ -36,11 +39,17 @@ class Run(NamedTuple):
 
 
 class Bench:
-    def __init__(self, build: Path, scratch: Path) -> None:
+    def __init__(self, build: Path, scratch: Path, measured_build: Path | None = None) -> None:
         self.build = build
+        self.command = (measured_build or build) / "libprof"
+        self.library = (measured_build or build) / "libprof.so"
         self.scratch = scratch
         self.report_path = scratch / "report.json"
         self.trace_path = scratch / "uftrace.data"
+
+    def released(self) -> "Bench":
+        """The same programs and files, with the `command`, `library` and `preload` of the last release."""
+        return Bench(self.build, self.scratch, build_release())
 
     def program(self, name: str) -> Path:
         return self.build / "benchmarks" / name
@@ -66,7 +75,7 @@ class Bench:
         self.report_path.unlink(missing_ok=True)
         settings = {"output": str(self.report_path), "quiet": "1"} | settings
         variables = {f"LIBPROF_{name.upper()}": value for name, value in settings.items()}
-        return variables | {"LD_PRELOAD": str(self.build / "libprof.so")}
+        return variables | {"LD_PRELOAD": str(self.library)}
 
     def report(self) -> Report:
         if not self.report_path.exists():
@@ -86,6 +95,30 @@ class Bench:
     def uftrace_calls(self) -> int:
         table = self.run(["uftrace", "report", "-d", self.trace_path, "--no-pager", "-f", "call"]).output
         return sum(int(count) for count in re.findall(r"^ *(\d+) ", table, re.MULTILINE))
+
+
+def build_release() -> Path:
+    """Builds the last release from the repository's history, unless that was done before."""
+    tree = DEPS / f"release-{RELEASE_COMMIT[:7]}"
+    done = tree / "built"
+    tree.mkdir(parents=True, exist_ok=True)
+    with (tree / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if done.exists():
+            return tree / "build"
+        archive = subprocess.run(["git", "-C", ROOT, "archive", RELEASE_COMMIT], capture_output=True)
+        if archive.returncode:
+            raise BenchError(f"the release, {RELEASE_COMMIT[:7]}, is not in this tree's history; use a full git clone")
+        print(f"building the release in {tree}", file=sys.stderr)
+        subprocess.run(["tar", "-x", "-C", tree], input=archive.stdout, check=True)
+        if not (tree / ".deps").is_symlink():
+            (tree / ".deps").symlink_to("..")
+        # The variables given to `make bench`, such as BUILD, would reach this make too.
+        make: Command = ["env", "-u", "MAKEFLAGS", "make", "-s", f"-j{len(os.sched_getaffinity(0))}", "BUILD=build"]
+        if subprocess.run(make, cwd=tree, stdout=subprocess.DEVNULL).returncode:
+            raise BenchError(f"the release did not build in {tree}")
+        done.touch()
+    return tree / "build"
 
 
 def count_calls(report: Report) -> int:
