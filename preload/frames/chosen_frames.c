@@ -1,5 +1,6 @@
 #include "preload/frames/chosen_frames.h"
 
+#include "preload/arguments/evaluate.h"
 #include "preload/frames/loans.h"
 #include "preload/frames/window.h"
 #include "preload/process/spent.h"
@@ -11,47 +12,66 @@ static void allocate_evaluation(void *context)
     thread->evaluation = spent_note_memory(memory_alloc(sizeof *thread->evaluation));
 }
 
-/* Returns the site to record a call of `site` with these arguments as, or NULL without memory.
+/* Returns false without memory. */
+static bool find_group(struct thread *thread, const struct libprof_site *site, const char *text,
+                       struct call_group *group)
+{
+    group->site = sites_find_or_add_sub_row(site, SUB_ROW_ARGUMENTS, text);
+    const struct call_node *anchor = group->site ? call_tree_child(thread, CAPTURE_DETACHED, site) : NULL;
+    group->row_totals = anchor ? anchor->totals : NULL;
+    return anchor != NULL;
+}
+
+/* Returns the site to record a call in `group` as, or NULL without memory.
  *
  * A group's totals know only its own recursion, but a row's total must count the outermost call across its groups. So a
  * call inside one of another group is recorded under a sub-row that the reader leaves out of that total. */
-static const struct libprof_site *group_for(struct thread *thread, const struct libprof_site *site, const char *text,
-                                            struct function_totals **to_lead)
+ALWAYS_INLINE const struct libprof_site *site_in_group(struct call_group group, struct function_totals **to_lead)
 {
-    const struct libprof_site *group = sites_find_or_add_sub_row(site, SUB_ROW_ARGUMENTS, text);
-    const struct call_node *anchor = group ? call_tree_child(thread, CAPTURE_DETACHED, site) : NULL;
-    if (!anchor)
-        return NULL;
-    const struct function_totals *outermost = anchor->totals->outermost_group;
-    if (outermost && outermost->open)
-        return outermost->site == group ? group : sites_find_or_add_sub_row(site, SUB_ROW_INNER_ARGUMENTS, group->name);
-    *to_lead = anchor->totals;
-    return group;
+    const struct function_totals *outermost = group.row_totals->outermost_group;
+    if (LIKELY(!outermost || !outermost->open))
+        *to_lead = group.row_totals;
+    else if (outermost->site != group.site)
+        return sites_find_or_add_sub_row(group.site->base, SUB_ROW_INNER_ARGUMENTS, group.site->name);
+    return group.site;
 }
 
-/* The measured cost of a call is that of one with no rule, so this time is added to the caller's overhead. */
-static const struct libprof_site *examine(struct thread *thread, const struct libprof_site *site,
-                                          const struct bound_rule *bound, uintptr_t return_slot,
-                                          struct function_totals **to_lead)
+static const struct libprof_site *site_by_text(struct thread *thread, const struct libprof_site *site, const char *text,
+                                               struct function_totals **to_lead)
 {
-    struct function_totals *caller = thread->top != thread->frames ? thread->top->node->totals : NULL;
-    uint64_t overhead_at_zero = caller ? caller->stored.setup_ticks - ticks_now() : 0;
-    if (!thread->evaluation)
+    struct call_group group;
+    return find_group(thread, site, text, &group) ? site_in_group(group, to_lead) : NULL;
+}
+
+ALWAYS_INLINE const struct libprof_site *site_by_rule(struct thread *thread, const struct libprof_site *site,
+                                                      const struct bound_rule *bound, uintptr_t return_slot,
+                                                      struct function_totals **to_lead)
+{
+    if (UNLIKELY(!thread->evaluation))
         isolate(allocate_evaluation, thread);
-    if (!thread->evaluation)
+    struct evaluation *evaluation = thread->evaluation;
+    if (UNLIKELY(!evaluation))
         return NULL;
-    if (!evaluate_call(thread->evaluation, bound, (const uintptr_t *)return_slot, thread->stored->tid))
+    evaluate_call(evaluation, bound, (const uintptr_t *)return_slot, thread->stored->tid);
+    if (UNLIKELY(evaluation->precision != PRECISION_NONE) &&
+        !(site = sites_variant(site, (enum site_variant)evaluation->precision)))
+        return NULL;
+
+    const struct call_group *recent = evaluate_find_group(evaluation, bound, site);
+    struct call_group group;
+    if (LIKELY(recent))
+        group = *recent;
+    else if (find_group(thread, site, evaluate_group_text(evaluation, bound), &group))
+        evaluate_remember_group(evaluation, bound, site, group);
+    else
+        return NULL;
+    if (UNLIKELY(!evaluation->is_whole))
         capture_count_loss(LOSS_ARGUMENTS);
-    if (thread->evaluation->precision != PRECISION_NONE)
-        site = sites_variant(site, (enum site_variant)thread->evaluation->precision);
-    const struct libprof_site *group =
-        site ? group_for(thread, site, group_text_end(&thread->evaluation->group), to_lead) : NULL;
-    if (caller)
-        caller->stored.setup_ticks = overhead_at_zero + ticks_now();
-    return group;
+    return site_in_group(group, to_lead);
 }
 
-static struct frame_notes *notes_for(struct thread *thread, const struct evaluation *evaluation, bool holds_window)
+ALWAYS_INLINE struct frame_notes *notes_for(struct thread *thread, const struct evaluation *evaluation,
+                                            bool holds_window)
 {
     if (!holds_window && !(evaluation && (evaluation->flops.number || evaluation->bytes.number)))
         return NULL;
@@ -97,22 +117,32 @@ ALWAYS_INLINE uint32_t open_chosen(const struct libprof_site *site, enum frame_k
     }
     if (site->sub_row == SUB_ROW_LEFT_OUT)
         bound = NULL;
-    struct function_totals *to_lead = NULL;
-    const struct libprof_site *group = bound ? examine(thread, site, bound, return_slot, &to_lead) : site;
+    /* The measured cost of a call is that of one with no rule, so a rule's time is added to the caller's overhead. */
+    struct function_totals *to_lead = NULL,
+                           *caller = bound && thread->top != thread->frames ? thread->top->node->totals : NULL;
+    uint64_t overhead_at_zero = caller ? caller->stored.setup_ticks - ticks_now() : 0;
+    const struct libprof_site *group = bound ? site_by_rule(thread, site, bound, return_slot, &to_lead) : site;
+    /* Unless counters come first, the frame's own reading of the clock will do. */
+    if (UNLIKELY(thread->counters) && caller) {
+        caller->stored.setup_ticks = overhead_at_zero + ticks_now();
+        caller = NULL;
+    }
     if (group_text && site->sub_row != SUB_ROW_LEFT_OUT)
-        group = group_for(thread, site, group_text, &to_lead);
+        group = site_by_text(thread, site, group_text, &to_lead);
     if (!group)
         untimed_count_call(site, LOSS_MEMORY);
     struct call_node *node = group ? frames_find_node(thread, group) : NULL;
     if (node) {
-        struct frame_notes *notes =
-            notes_for(thread, bound ? thread->evaluation : NULL, site->window_role == WINDOW_HOLDS);
+        struct frame_notes *notes = notes_for(thread, bound && bound->has_amounts ? thread->evaluation : NULL,
+                                              site->window_role == WINDOW_HOLDS);
         if (budget_is_on)
             apply_budget(thread, node, kind, has_countdown && group == called, &notes);
         frames_begin_call(thread, node, kind, position, tag);
         thread->top->notes = notes;
         if (to_lead)
             to_lead->outermost_group = node->totals;
+        if (caller)
+            caller->stored.setup_ticks = overhead_at_zero + thread->top->stored.start_ticks;
     }
     frames_leave();
     return node ? node->stored.id : 0;

@@ -5,7 +5,6 @@
 
 #include "collectors/collector.h"
 #include "preload/frames/frames.h"
-#include "report/settings/rule.h"
 
 /* As frames_open(), but returns LIBPROF_LEFT_OUT for a call outside the recording window. Unless `bound` is NULL, the
  * call is entering the gate, and `position` is its return slot. `has_countdown` is for budget_weigh_call(). */

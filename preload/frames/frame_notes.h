@@ -3,7 +3,8 @@
 #ifndef LIBPROF_FRAME_NOTES_H
 #define LIBPROF_FRAME_NOTES_H
 
-#include "preload/arguments/evaluate.h"
+#include "preload/arguments/bound_rule.h"
+#include "preload/arguments/group_text.h"
 #include "preload/frames/thread_block.h"
 
 /* A call that the overhead budget chose to time. */

@@ -17,8 +17,6 @@
 #include "preload/process/process.h"
 #include "preload/process/ticks.h"
 
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
-
 /* The uncommon halves of the functions below. */
 struct thread *frames_enter_slowly(uintptr_t position, const struct libprof_site *site);
 struct call_node *frames_find_node_slowly(struct thread *thread, const struct libprof_site *site);

@@ -1,5 +1,6 @@
 #include "preload/hooks/coverage.h"
 
+#include "preload/arguments/bound_rule.h"
 #include "preload/process/process.h"
 #include "preload/process/run.h"
 #include "preload/process/spent.h"
@@ -36,6 +37,8 @@ static size_t wrapped_count, skipped_count;
 static void free_rule(void *rule, size_t size)
 {
     (void)size;
+    if (rule)
+        bound_rule_free_all(rule);
     rule_free(rule);
 }
 
@@ -51,7 +54,7 @@ static bool add_patterns(const string_list *texts, const struct covered_pattern 
             return false;
         *entry = *model;
         entry->rule = model->is_implied ? NULL : rule_parse(texts->items[i], texts, error);
-        spent_note(free_rule, (void *)entry->rule, 0);
+        spent_note(free_rule, entry->rule, 0);
         if (*error || !pattern_parse(&entry->pattern, texts->items[i]))
             return false;
     }

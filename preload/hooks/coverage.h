@@ -10,7 +10,7 @@
 
 struct covered_pattern {
     struct pattern pattern;
-    const struct rule *rule;     /* NULL without braces */
+    struct rule *rule;           /* NULL without braces */
     const struct preset *preset; /* that it is part of, or NULL */
     bool is_implied;             /* by a setting of the recording window, so it need match nothing */
     bool is_added;               /* while the recording was under way */

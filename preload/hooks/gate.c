@@ -113,7 +113,7 @@ __attribute__((noinline)) static void tell_listeners(const struct hook *hook, ui
     if (hook->flags & HOOK_PROTECTS_MEMORY)
         listeners.before_mprotect(first, *second);
     /* A rule must see the size that the program gave. */
-    if (hook->flags & HOOK_ADVISES_MEMORY && !hook->bound.rule &&
+    if (hook->flags & HOOK_ADVISES_MEMORY && !hook->bound &&
         listeners.before_madvise(first, *second, (int)*abi_argument(return_slot, 2)))
         *second = 0;
     if (hook->flags & HOOK_BEGINS_EXIT)
@@ -184,7 +184,7 @@ __attribute__((noinline)) static void open_tail_call(const struct hook *hook, co
 __attribute__((noinline)) static uintptr_t enter_chosen(const struct hook *hook, const uintptr_t *return_slot)
 {
     uintptr_t caller = *return_slot, position = (uintptr_t)return_slot;
-    const struct bound_rule *bound = hook->bound.rule ? &hook->bound : NULL;
+    const struct bound_rule *bound = hook->bound;
     bool has_countdown = hook->flags & HOOK_BUDGETED;
     if (is_stub(caller)) {
         chosen_frames_open(hook->site, FRAME_TAIL_CALL, position, frames_call_tag(position, caller_behind(caller)),
@@ -204,7 +204,7 @@ __attribute__((noinline)) static uintptr_t enter_chosen(const struct hook *hook,
 ALWAYS_INLINE uintptr_t enter(const struct hook *hook, uintptr_t *return_slot)
 {
     if (UNLIKELY(hook->flags)) {
-        if (!handle_flags(hook, return_slot))
+        if (hook->flags != HOOK_CHOSEN && !handle_flags(hook, return_slot))
             return 0;
         if (hook->flags & (HOOK_CHOSEN | HOOK_BUDGETED))
             return enter_chosen(hook, return_slot);

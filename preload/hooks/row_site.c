@@ -1,6 +1,6 @@
 #include "preload/hooks/row_site.h"
 
-#include "preload/arguments/evaluate.h"
+#include "preload/arguments/bound_rule.h"
 #include "preload/frames/budget.h"
 #include "preload/hooks/coverage.h"
 #include "preload/hooks/torch_preset.h"
@@ -20,36 +20,36 @@ static bool has_parameters_of_its_own(const char *symbol)
     return false;
 }
 
-static struct bound_rule bind(const struct rule *rule, const struct symbol_names *names)
+static const struct bound_rule *bind(struct rule *rule, const struct symbol_names *names)
 {
-    struct bound_rule bound = {rule, 0, has_parameters_of_its_own(names->raw)};
+    struct rule_subject subject = {.hides_arguments = has_parameters_of_its_own(names->raw)};
     for (size_t i = 0; i < rule->globs.count; i++)
-        bound.matched_globs |= (uint32_t)pattern_glob_matches(rule->globs.items[i], names->readable.name) << i;
-    return bound;
+        subject.matched_globs |= (uint32_t)pattern_glob_matches(rule->globs.items[i], names->readable.name) << i;
+    return bound_rule_find_or_add(rule, subject);
 }
 
 static struct libprof_site *site_by_rule(const char *label, struct target *target, const struct covered_pattern *entry,
                                          const char *symbol)
 {
-    struct evaluation evaluation;
     struct symbol_names names;
     names.raw = symbol;
     names.is_demangled = true;
     demangle(symbol, &names.readable);
-    struct bound_rule bound = bind(entry->rule, &names);
+    const struct bound_rule *bound = bind(entry->rule, &names);
+    if (!bound)
+        return NULL;
     if (entry->rule->examines_calls)
         target->bound = bound;
 
-    enum precision precision = evaluate_constant_precision(&evaluation, &bound);
     char *name = NULL;
-    const char *given = evaluate_name(&evaluation, &bound), *star = given ? strchr(given, '*') : NULL;
+    const char *given = bound->row_name, *star = given ? strchr(given, '*') : NULL;
     if (star) {
         size_t length;
         const char *part = pattern_varying_part(&entry->pattern, names.readable.name, &length);
         name = memory_format("%.*s%.*s%s", (int)(star - given), given, (int)length, part, star + 1);
     }
     const struct site_group *group =
-        sites_group(&(struct site_traits){.kind = KIND_FUNCTION, .object = label, .precision = precision});
+        sites_group(&(struct site_traits){.kind = KIND_FUNCTION, .object = label, .precision = bound->row_precision});
     const char *key = star ? name : given && *given ? given : target->symbol;
     struct libprof_site *site = group && key ? sites_intern(group, key) : NULL;
     memory_free(name);
@@ -90,7 +90,7 @@ static void assign(const struct object *object, const char *label, struct target
     if (holds_window)
         site->window_role = WINDOW_HOLDS;
     site->begins_step |= begins_step;
-    if (target->bound.rule)
+    if (target->bound)
         target->flags |= HOOK_CHOSEN;
     if (!(target->flags & ~(HOOK_WAITS | HOOK_WAITS_IF_LOCKED)) && budget_covers(site))
         target->flags |= HOOK_BUDGETED;

@@ -6,7 +6,6 @@
 #include "preload/loader/object.h"
 #include "report/base/memory.h"
 #include "report/elf/suffixes.h"
-#include "report/settings/rule.h"
 
 #include <stdint.h>
 
@@ -35,7 +34,7 @@ struct target {
     const char *untimed_reason;
     const char *skip_reason; /* constant text; NULL while it can be wrapped */
     const struct libprof_site *site;
-    struct bound_rule bound;
+    const struct bound_rule *bound; /* NULL unless its arguments are read */
     const struct match *matches;
     size_t match_count;
 };

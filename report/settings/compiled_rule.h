@@ -8,7 +8,7 @@
 
 #include <stdint.h>
 
-enum { RULE_ERROR_SIZE = 256, RULE_MAX_GLOBS = 32, RULE_MAX_DEPTH = 64 };
+enum { RULE_ERROR_SIZE = 256, RULE_MAX_GLOBS = 32, RULE_MAX_DEPTH = 64, RULE_MAX_STEPS = 1024 };
 
 enum operation {
     OP_NUMBER,
@@ -70,15 +70,9 @@ struct rule {
     ARRAY_OF(struct step) steps;
     ARRAY_OF(struct definition) definitions;
     string_list texts, globs;
-    enum precision *precisions; /* what each text means as one */
-    bool examines_calls;        /* it does more than to name the row */
-};
-
-/* A rule as it applies to one function. */
-struct bound_rule {
-    const struct rule *rule; /* NULL for none */
-    uint32_t matched_globs;
-    bool hides_arguments; /* the compiler made this copy of the function, with parameters of its own choosing */
+    enum precision *precisions;  /* what each text means as one */
+    bool examines_calls;         /* it does more than to name the row */
+    struct bound_rule *bindings; /* the library's, which frees them */
 };
 
 #endif

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_NESTING = 48, MAX_STEPS = 1024, MAX_CHOICES = 32 };
+enum { MAX_NESTING = 48, MAX_CHOICES = 32 };
 
 static const struct function {
     const char *name;
@@ -43,8 +43,8 @@ static void emit(struct rule_parser *parser, enum operation operation, unsigned 
     struct step *step = ARRAY_APPEND(&parser->rule->steps);
     if (!step)
         parser_fail(parser, "out of memory");
-    else if (parser->stack_height > RULE_MAX_DEPTH || parser->rule->steps.count > MAX_STEPS)
-        parser_fail(parser, "it is past the limit of %d numbers, names and operators", MAX_STEPS);
+    else if (parser->stack_height > RULE_MAX_DEPTH || parser->rule->steps.count > RULE_MAX_STEPS)
+        parser_fail(parser, "it is past the limit of %d numbers, names and operators", RULE_MAX_STEPS);
     else
         *step = (struct step){operation, operands, number};
 }
