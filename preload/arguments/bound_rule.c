@@ -1,5 +1,6 @@
 #include "preload/arguments/bound_rule.h"
 
+#include "abi.h"
 #include "preload/arguments/arithmetic.h"
 
 #include <string.h>
@@ -18,7 +19,6 @@ struct binding {
     struct rule_key keys[LIMIT_DEFINITIONS];
     rule_operand variables[LIMIT_DEFINITIONS];
     int instruction_count, constant_count;
-    bool reads_text;
 };
 
 /* NULL if it depends on the call. */
@@ -77,7 +77,6 @@ static rule_operand add_operation(struct binding *binding, const struct step *st
         binding->instructions[a].unused_bits = (uint8_t)(64 - 8 * second->number);
         return a;
     }
-    binding->reads_text |= is_text;
     return add_instruction(binding, (struct instruction){.operation = (uint8_t)operation, .a = a, .b = b});
 }
 
@@ -144,6 +143,75 @@ static void give_role(struct binding *binding, const struct definition *definiti
     }
 }
 
+/* An offset that is small and positive cannot overflow, but for an address that no read would get past. */
+static bool take_address(struct binding *binding, rule_operand operand, struct rule_input *input)
+{
+    if (operand < 0)
+        return false;
+    const struct instruction *instruction = &binding->instructions[operand];
+    if (instruction->operation == OP_ADD) {
+        const struct value *offset = constant_of(binding, instruction->b);
+        if (!offset || offset->number < 0 || offset->number > INT32_MAX || instruction->a < 0)
+            return false;
+        input->offset = (uint64_t)offset->number;
+        instruction = &binding->instructions[instruction->a];
+    }
+    input->argument = instruction->index;
+    return instruction->operation == OP_ARGUMENT && !instruction->unused_bits;
+}
+
+static bool add_input(struct binding *binding, rule_operand operand)
+{
+    const struct instruction *instruction = &binding->instructions[operand];
+    struct rule_input input = {instruction->index, instruction->unused_bits, false, operand, 0};
+    if (instruction->operation == OP_INT_AT) {
+        const struct value *width = constant_of(binding, instruction->b);
+        if (!width || width->number < 1 || width->number > 8 || !take_address(binding, instruction->a, &input))
+            return false;
+        input.unused_bits = (uint8_t)(64 - 8 * width->number);
+        input.is_pointer = true;
+    }
+    if (binding->bound.input_count == RULE_MAX_NUMBERS)
+        return false;
+    binding->bound.inputs[binding->bound.input_count++] = input;
+    return true;
+}
+
+static void mark_used(bool *is_used, rule_operand operand)
+{
+    if (operand >= 0)
+        is_used[operand] = true;
+}
+
+/* Follows the rule's results back to what they are made from. */
+static bool find_inputs(struct binding *binding)
+{
+    const struct bound_rule *bound = &binding->bound;
+    bool is_used[RULE_MAX_INSTRUCTIONS] = {false};
+    mark_used(is_used, bound->flops.value);
+    mark_used(is_used, bound->bytes.value);
+    mark_used(is_used, bound->has_precision_of_call ? bound->precision : ZERO);
+    for (unsigned i = 0; i < bound->key_count; i++)
+        mark_used(is_used, binding->keys[i].value);
+    for (int index = binding->instruction_count; index-- > 0;) {
+        const struct instruction *instruction = &binding->instructions[index];
+        enum operation operation = instruction->operation;
+        if (!is_used[index])
+            continue;
+        if (operation == OP_STRING || operation == OP_TENSORS)
+            return false;
+        if (operation == OP_ARGUMENT || operation == OP_INT_AT) {
+            if (!add_input(binding, (rule_operand)index))
+                return false;
+            continue;
+        }
+        mark_used(is_used, instruction->a);
+        mark_used(is_used, instruction->b);
+        mark_used(is_used, operation == OP_PICK ? instruction->c : ZERO);
+    }
+    return true;
+}
+
 /* In one block, of just the size that it needs. */
 static struct bound_rule *copy_out(const struct binding *binding)
 {
@@ -168,14 +236,13 @@ static struct bound_rule *bind(const struct rule *rule, struct rule_subject subj
     struct binding binding;
     binding.bound = (struct bound_rule){.rule = rule, .subject = subject, .flops.value = ZERO, .bytes.value = ZERO};
     binding.instruction_count = binding.constant_count = 0;
-    binding.reads_text = false;
     add_constant(&binding, VALUE_NUMBER, 0);
     add_constant(&binding, VALUE_UNKNOWN, 0);
     for (size_t i = 0; i < rule->definitions.count; i++) {
         binding.variables[i] = add_expression(&binding, &rule->definitions.items[i]);
         give_role(&binding, &rule->definitions.items[i], binding.variables[i]);
     }
-    binding.bound.has_plain_keys = !binding.reads_text && binding.bound.key_count <= RULE_MAX_PLAIN_KEYS;
+    binding.bound.has_few_inputs = find_inputs(&binding);
     return copy_out(&binding);
 }
 
@@ -192,6 +259,17 @@ const struct bound_rule *bound_rule_find_or_add(struct rule *rule, struct rule_s
         __atomic_store_n(&rule->bindings, bound, __ATOMIC_RELEASE);
     }
     return bound;
+}
+
+bool bound_rule_may_read_memory(const struct rule *rule)
+{
+    for (const struct step *step = rule->steps.items; step < rule->steps.items + rule->steps.count; step++) {
+        enum operation operation = step->operation;
+        if (operation == OP_INT_AT || operation == OP_LONG_AT || operation == OP_STRING || operation == OP_TENSORS ||
+            (operation == OP_ARGUMENT && abi_is_on_stack((unsigned)step->number)))
+            return true;
+    }
+    return false;
 }
 
 void bound_rule_free_all(struct rule *rule)

@@ -23,7 +23,7 @@ struct value {
 typedef int16_t rule_operand;
 
 /* Each step of a rule makes at most one, and one more if it is a choice of pick(). */
-enum { RULE_MAX_INSTRUCTIONS = 2 * RULE_MAX_STEPS, RULE_MAX_PLAIN_KEYS = 7 };
+enum { RULE_MAX_INSTRUCTIONS = 2 * RULE_MAX_STEPS, RULE_MAX_NUMBERS = 6 };
 
 /* OP_ARGUMENT reads the argument `index`, and keeps the sign and the bits below its `unused_bits` highest. OP_PICK
  * gives `b` if `a` is `index`, and else `c`. The others are as in a rule, on `a` and `b`. */
@@ -43,6 +43,14 @@ struct rule_amount {
     enum value_type type;
 };
 
+/* An argument, or the integer at an argument plus `offset`. */
+struct rule_input {
+    uint8_t argument, unused_bits;
+    bool is_pointer;
+    rule_operand instruction; /* whose result it is */
+    uint64_t offset;
+};
+
 /* All that a rule can ask about the function. */
 struct rule_subject {
     uint32_t matched_globs;
@@ -54,8 +62,10 @@ struct bound_rule {
     const struct value *constants_end;
     const struct rule_key *keys;
     unsigned key_count;
-    bool has_plain_keys; /* there are few, and their numbers alone tell the group */
     bool has_amounts, has_precision_of_call;
+    bool has_few_inputs; /* those below decide all that the rule makes of a call */
+    unsigned input_count;
+    struct rule_input inputs[RULE_MAX_NUMBERS];
     rule_operand precision;
     struct rule_amount flops, bytes;
     const struct rule *rule;
@@ -67,6 +77,9 @@ struct bound_rule {
 
 /* Isolated. Functions that are alike to `rule` share one. Returns NULL without memory. */
 const struct bound_rule *bound_rule_find_or_add(struct rule *rule, struct rule_subject subject);
+
+/* Whether it follows a pointer, or takes an argument from the stack. */
+bool bound_rule_may_read_memory(const struct rule *rule);
 
 /* Isolated, before the rule itself is freed. */
 void bound_rule_free_all(struct rule *rule);

@@ -54,6 +54,16 @@ static inline void call_tree_add_duration(struct function_totals *totals, uint64
         block->counts[step]++;
 }
 
+/* The bucket that call_tree_add_duration() would add one to; NULL if it would have more to do. */
+static inline uint64_t *call_tree_pending_bucket(const struct function_totals *totals)
+{
+    uint64_t ticks = totals->stored.pending_ticks;
+    if (UNLIKELY(ticks < totals->stored.min_ticks || ticks > totals->stored.max_ticks))
+        return NULL;
+    unsigned step, index = capture_histogram_block_of(ticks, &step);
+    return LIKELY(totals->histogram[index]) ? &totals->histogram[index]->counts[step] : NULL;
+}
+
 /* Records a finished stretch of work that had no frame, and so no children. */
 static inline void call_tree_add_whole(struct call_node *node, uint64_t ticks)
 {

@@ -52,19 +52,18 @@ ALWAYS_INLINE const struct libprof_site *site_by_rule(struct thread *thread, con
     struct evaluation *evaluation = thread->evaluation;
     if (UNLIKELY(!evaluation))
         return NULL;
-    evaluate_call(evaluation, bound, (const uintptr_t *)return_slot, thread->stored->tid);
-    if (UNLIKELY(evaluation->precision != PRECISION_NONE) &&
-        !(site = sites_variant(site, (enum site_variant)evaluation->precision)))
-        return NULL;
-
-    const struct call_group *recent = evaluate_find_group(evaluation, bound, site);
+    evaluate_call(evaluation, bound, (const uintptr_t *)return_slot, thread->stored);
+    const struct libprof_site *row =
+        evaluation->precision == PRECISION_NONE ? site : sites_variant(site, (enum site_variant)evaluation->precision);
     struct call_group group;
-    if (LIKELY(recent))
-        group = *recent;
-    else if (find_group(thread, site, evaluate_group_text(evaluation, bound), &group))
-        evaluate_remember_group(evaluation, bound, site, group);
-    else
+    if (!row)
         return NULL;
+    if (!evaluate_find_group(evaluation, bound, row, &group)) {
+        if (!find_group(thread, row, evaluate_group_text(evaluation, bound), &group))
+            return NULL;
+        evaluate_remember_group(evaluation, bound, row, group);
+    }
+    evaluate_remember_outcome(evaluation, bound, site, group);
     if (UNLIKELY(!evaluation->is_whole))
         capture_count_loss(LOSS_ARGUMENTS);
     return site_in_group(group, to_lead);

@@ -42,27 +42,10 @@ void frame_notes_discard(struct thread *thread, struct frame_notes **notes)
         loans_withdraw(ended->loan);
     ended->loan = NULL;
     ended->spot_check.weight = 0;
-    ended->flops = ended->bytes = (struct amount){0, TYPE_NUMBER};
     if (ended->labels)
         ended->labels->length = 0;
     left_out_clear(ended->left_out);
-    ended->next_spare = thread->spare_notes;
-    thread->spare_notes = ended;
-}
-
-/* A negative result is an error, and no work. */
-static uint64_t amount_for(const struct amount *amount, int64_t result)
-{
-    if (amount->type != TYPE_PER_LONG_RESULT && amount->type != TYPE_PER_INT_RESULT)
-        return amount->number;
-    result = amount->type == TYPE_PER_INT_RESULT ? (int32_t)result : result;
-    return result > 0 ? amount->number * (uint64_t)result : 0;
-}
-
-static void add_amounts(struct function_totals *totals, const struct frame_notes *notes, int64_t result)
-{
-    totals->stored.flops += amount_for(&notes->flops, result);
-    totals->stored.bytes += amount_for(&notes->bytes, result);
+    frame_notes_keep_spare(thread, ended);
 }
 
 /* A label comes when the frame has its place in the tree already, so its group is recorded beside that. */
@@ -78,7 +61,7 @@ static void add_to_labelled_group(struct thread *thread, const struct frame_note
     }
     node->stored.calls++;
     call_tree_add_whole(node, ticks);
-    add_amounts(node->totals, notes, thread->result);
+    frame_notes_add_amounts(node->totals, notes, thread->result);
 }
 
 void frame_notes_complete(struct thread *thread, struct frame_notes **notes, struct function_totals *totals,
@@ -86,7 +69,7 @@ void frame_notes_complete(struct thread *thread, struct frame_notes **notes, str
 {
     if (!*notes)
         return;
-    add_amounts(totals, *notes, thread->result);
+    frame_notes_add_amounts(totals, *notes, thread->result);
     if ((*notes)->labels && (*notes)->labels->length)
         add_to_labelled_group(thread, *notes, totals->site, ticks);
     frame_notes_discard(thread, notes);

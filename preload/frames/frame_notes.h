@@ -23,6 +23,37 @@ struct frame_notes {
     struct frame_notes *next_spare;
 };
 
+/* A negative result is an error, and no work. */
+ALWAYS_INLINE uint64_t frame_notes_amount_for(const struct amount *amount, int64_t result)
+{
+    if (LIKELY(amount->type != TYPE_PER_LONG_RESULT && amount->type != TYPE_PER_INT_RESULT))
+        return amount->number;
+    result = amount->type == TYPE_PER_INT_RESULT ? (int32_t)result : result;
+    return result > 0 ? amount->number * (uint64_t)result : 0;
+}
+
+ALWAYS_INLINE void frame_notes_add_amounts(struct function_totals *totals, const struct frame_notes *notes,
+                                           int64_t result)
+{
+    totals->stored.flops += frame_notes_amount_for(&notes->flops, result);
+    totals->stored.bytes += frame_notes_amount_for(&notes->bytes, result);
+}
+
+/* False too if they have had anything else in an earlier frame. */
+ALWAYS_INLINE bool frame_notes_have_only_amounts(const struct frame_notes *notes)
+{
+    return !((uintptr_t)notes->labels | (uintptr_t)notes->left_out | (uintptr_t)notes->loan | notes->holds_window |
+             notes->spot_check.weight);
+}
+
+/* The end of frame_notes_discard(), and all of it for notes that have only amounts. */
+ALWAYS_INLINE void frame_notes_keep_spare(struct thread *thread, struct frame_notes *notes)
+{
+    notes->flops = notes->bytes = (struct amount){0, TYPE_NUMBER};
+    notes->next_spare = thread->spare_notes;
+    thread->spare_notes = notes;
+}
+
 /* Returns empty notes for a frame to own; NULL without memory. */
 struct frame_notes *frame_notes_new(struct thread *thread);
 

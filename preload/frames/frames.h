@@ -48,21 +48,47 @@ ALWAYS_INLINE void frames_leave(void)
     this_thread.busy = IDLE;
 }
 
-ALWAYS_INLINE void frames_push(struct thread *thread, struct call_node *node, uintptr_t position, uint64_t tag)
+/* The two halves of frames_push(). */
+ALWAYS_INLINE struct frame *frames_fill(struct frame *frame, struct call_node *node, uintptr_t position, uint64_t tag)
 {
-    struct frame *frame = thread->top + 1;
     node->totals->open++;
     frame->node = node;
     frame->position = position;
     frame->tag = tag;
     frame->stored.child_ticks = 0;
     frame->stored.carried_ticks = 0;
+    return frame;
+}
+
+ALWAYS_INLINE void frames_start(struct thread *thread, struct frame *frame, uint64_t now)
+{
+    frame->stored.start_ticks = now;
+    SIGNAL_FENCE();
+    frame->stored.node = frame->node->stored.id;
+    thread->top = frame;
+}
+
+ALWAYS_INLINE void frames_push(struct thread *thread, struct call_node *node, uintptr_t position, uint64_t tag)
+{
+    struct frame *frame = frames_fill(thread->top + 1, node, position, tag);
     if (UNLIKELY(thread->counters))
         counters_start(thread, frame);
-    frame->stored.start_ticks = ticks_now();
-    SIGNAL_FENCE();
-    frame->stored.node = node->stored.id;
-    thread->top = frame;
+    frames_start(thread, frame, ticks_now());
+}
+
+/* The last part of frames_pop(). */
+ALWAYS_INLINE uint64_t frames_charge(struct thread *thread, struct frame *frame, uint64_t now, uint64_t elapsed)
+{
+    struct call_node *node = frame->node;
+    frame->stored.node = 0;
+    frame->stored.start_ticks = now;
+    thread->top = frame - 1;
+    frame[-1].stored.child_ticks += elapsed;
+    node->stored.total_ticks += elapsed;
+    node->stored.self_ticks += (int64_t)(elapsed - frame->stored.child_ticks);
+    if (LIKELY(--node->totals->open == 0))
+        node->totals->stored.outermost_ticks += elapsed;
+    return elapsed + frame->stored.carried_ticks;
 }
 
 /* Takes the top frame off the stack, charges its time, and returns the call's whole duration so far. */
@@ -70,22 +96,13 @@ ALWAYS_INLINE uint64_t frames_pop(struct thread *thread, struct frame *frame, ui
 {
     if (UNLIKELY(thread->counters))
         counters_stop(thread, frame);
-    struct call_node *node = frame->node;
     uint64_t elapsed = now - frame->stored.start_ticks;
     /* Cores' counters may differ by a few ticks. */
     if (UNLIKELY((int64_t)elapsed < 0))
         elapsed = 0;
     if (UNLIKELY(thread->events))
-        timeline_add_call(thread, node, now, elapsed);
-    frame->stored.node = 0;
-    frame->stored.start_ticks = now;
-    thread->top = frame - 1;
-    frame[-1].stored.child_ticks += elapsed;
-    node->stored.total_ticks += elapsed;
-    node->stored.self_ticks += (int64_t)(elapsed - frame->stored.child_ticks);
-    if (--node->totals->open == 0)
-        node->totals->stored.outermost_ticks += elapsed;
-    return elapsed + frame->stored.carried_ticks;
+        timeline_add_call(thread, frame->node, now, elapsed);
+    return frames_charge(thread, frame, now, elapsed);
 }
 
 /* The first step of frames_open(): ends the frames that a new one shows to be stale, and returns its position. */

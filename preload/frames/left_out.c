@@ -67,7 +67,7 @@ static bool has_open_range(const struct left_out *left_out, const struct thread 
 /* A slot may be on the stack of a coroutine that has been freed since. */
 static bool has_open_call(struct left_out *left_out, const struct thread *thread, uintptr_t position)
 {
-    peek_begin(&left_out->peek, thread->stored->tid, position);
+    peek_begin(&left_out->peek, thread->stored, (const uintptr_t *)position, NULL);
     for (; left_out->call_count > 0; left_out->call_count--) {
         uintptr_t slot = left_out->calls[left_out->call_count - 1].return_slot;
         int64_t caller;

@@ -1,5 +1,6 @@
 #include "preload/frames/thread.h"
 
+#include "preload/arguments/evaluate.h"
 #include "preload/frames/budget.h"
 #include "preload/frames/counters.h"
 #include "preload/frames/frame_stack.h"
@@ -141,6 +142,8 @@ static void take_block(struct thread *thread)
     counters_thread_exit(thread, false);
     frame_stack_reset(thread);
     thread->step_start_ticks = 0;
+    if (thread->evaluation)
+        steady_memory_forget(&thread->evaluation->steady);
     /* A forked child pops the ranges that its parent pushed. */
     if (this_thread.thread)
         memcpy(thread->range_depths, this_thread.thread->range_depths, sizeof thread->range_depths);

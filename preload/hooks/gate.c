@@ -3,8 +3,9 @@
 
 #include "abi.h"
 #include "preload/frames/chosen_frames.h"
-#include "preload/frames/window.h"
+#include "preload/frames/quick_frames.h"
 #include "preload/hooks/clones.h"
+#include "preload/hooks/memory_hooks.h"
 #include "preload/hooks/python/entry.h"
 #include "preload/hooks/sampler_hooks.h"
 #include "preload/loader/runtimes.h"
@@ -148,6 +149,8 @@ __attribute__((noinline)) static bool handle_flags(const struct hook *hook, uint
         *return_slot = caller_behind(*return_slot);
         frames_close((uintptr_t)return_slot, frames_call_tag((uintptr_t)return_slot, *return_slot), NULL);
     }
+    if (hook->flags & HOOK_TAKES_MEMORY)
+        memory_hooks_on_entry(hook, return_slot);
     if (hook->flags & HOOK_HAS_LISTENER)
         tell_listeners(hook, return_slot);
     if (hook->flags & HOOK_CHANGES_PROCESS)
@@ -204,7 +207,7 @@ __attribute__((noinline)) static uintptr_t enter_chosen(const struct hook *hook,
 ALWAYS_INLINE uintptr_t enter(const struct hook *hook, uintptr_t *return_slot)
 {
     if (UNLIKELY(hook->flags)) {
-        if (hook->flags != HOOK_CHOSEN && !handle_flags(hook, return_slot))
+        if (!handle_flags(hook, return_slot))
             return 0;
         if (hook->flags & (HOOK_CHOSEN | HOOK_BUDGETED))
             return enter_chosen(hook, return_slot);
@@ -240,12 +243,29 @@ __attribute__((noinline)) static uintptr_t enter_for_sampler(const struct hook *
     return stub;
 }
 
-/* Returns the stub to call the function from, or 0 to jump straight to it. */
-uintptr_t gate_on_entry(const struct hook *hook, uintptr_t *return_slot)
+__attribute__((noinline)) static uintptr_t enter_in_general(const struct hook *hook, uintptr_t *return_slot)
 {
     if (UNLIKELY(this_thread.busy == ISOLATED))
         return 0;
     return UNLIKELY(hook->flags & HOOK_OF_SAMPLER) ? enter_for_sampler(hook, return_slot) : enter(hook, return_slot);
+}
+
+/* A tail call, whose caller is a stub, finds no stub of its own. */
+__attribute__((noinline)) static uintptr_t enter_by_rule(const struct hook *hook, uintptr_t *return_slot)
+{
+    uintptr_t stub = __atomic_load_n(&stub_index[hash_number(*return_slot, STUB_INDEX_BITS)], __ATOMIC_ACQUIRE);
+    if (UNLIKELY(!stub || stub_callers[stub] != *return_slot ||
+                 !quick_frames_open_by_rule(hook->site, hook->bound, return_slot)))
+        return enter_in_general(hook, return_slot);
+    return (uintptr_t)stub_pool + stub * STUB_SIZE;
+}
+
+/* Returns the stub to call the function from, or 0 to jump straight to it. */
+uintptr_t gate_on_entry(const struct hook *hook, uintptr_t *return_slot)
+{
+    if (hook->flags == HOOK_CHOSEN && hook->bound->has_few_inputs)
+        return enter_by_rule(hook, return_slot);
+    return enter_in_general(hook, return_slot);
 }
 
 /* Returns whether there is a frame to close. A blocking function that has none may have jumped to a wrapped one. */
@@ -256,13 +276,20 @@ __attribute__((noinline)) static bool end_wait(uint64_t tag)
     return has_frame || (this_thread.epoch == process_page.epoch && this_thread.thread->top->tag == tag);
 }
 
+__attribute__((noinline)) static void return_in_general(const uintptr_t *return_slot, uint64_t tag)
+{
+    uintptr_t position = (uintptr_t)return_slot;
+    if (sampled_thread && UNLIKELY(sampled_thread->waits.open.return_slot == position) && !end_wait(tag))
+        return;
+    frames_close(position, tag, abi_result(return_slot));
+}
+
 void gate_on_return(const uintptr_t *return_slot)
 {
     uintptr_t position = (uintptr_t)return_slot;
     uint64_t tag = frames_call_tag(position, *return_slot);
-    if (sampled_thread && UNLIKELY(sampled_thread->waits.open.return_slot == position) && !end_wait(tag))
-        return;
-    frames_close(position, tag, abi_result(return_slot));
+    if (!quick_frames_close(position, tag, abi_result(return_slot)))
+        return_in_general(return_slot, tag);
 }
 
 void gate_note_libunwind(uintptr_t start, uintptr_t end, uintptr_t get_cfa)

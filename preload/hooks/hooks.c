@@ -3,6 +3,7 @@
 #include "preload/hooks/arrivals.h"
 #include "preload/hooks/coverage.h"
 #include "preload/hooks/gate.h"
+#include "preload/hooks/memory_hooks.h"
 #include "preload/hooks/patch_watch.h"
 #include "preload/hooks/python/choice.h"
 #include "preload/hooks/python/entry.h"
@@ -199,6 +200,7 @@ static bool prepare_to_wrap(size_t pattern_count)
 {
     has_patterns = pattern_count > 0;
     python_entry_init();
+    memory_hooks_init();
     if (!has_patterns && !sampler_is_on) {
         DEBUG_LOG(DEBUG_HOOKS, "nothing is wrapped, because no function is named");
         return false;

@@ -270,7 +270,7 @@ static void add_target(struct search *search, const struct match *matches, size_
         if (match->pattern != NO_PATTERN)
             patterns[match->pattern].excluded += matches->excluded;
         if (match->special) {
-            target.flags |= match->special->flags;
+            target.flags |= special_flags(match->special);
             *(match->special->flags & HOOK_NEVER ? &target.skip_reason : &target.untimed_reason) =
                 match->special->reason;
         }

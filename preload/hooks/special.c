@@ -43,8 +43,14 @@ static const struct special_function specials[] = {{"_start", HOOK_NEVER, not_ca
                                                    {"dlsym", LOADER_CALL | HOOK_FINDS_SYMBOLS, looks_at_caller},
                                                    {"dlvsym", LOADER_CALL | HOOK_FINDS_SYMBOLS, looks_at_caller},
                                                    {"dlclose", HOOK_CLOSES_LIBRARY, NULL},
-                                                   {"mprotect", HOOK_PROTECTS_MEMORY, NULL},
-                                                   {"madvise", HOOK_ADVISES_MEMORY, NULL},
+                                                   {"mprotect", HOOK_PROTECTS_MEMORY | HOOK_TAKES_MEMORY, NULL},
+                                                   {"madvise", HOOK_ADVISES_MEMORY | HOOK_TAKES_MEMORY, NULL},
+                                                   {"pkey_mprotect", HOOK_TAKES_MEMORY, NULL},
+                                                   {"mmap", HOOK_TAKES_MEMORY, NULL},
+                                                   {"munmap", HOOK_TAKES_MEMORY, NULL},
+                                                   {"mremap", HOOK_TAKES_MEMORY, NULL},
+                                                   {"brk", HOOK_TAKES_MEMORY, NULL},
+
                                                    {"exit", HOOK_BEGINS_EXIT, NULL},
                                                    {"_exit", HOOK_ENDS_PROCESS, NULL},
                                                    {"_Exit", HOOK_ENDS_PROCESS, NULL},
@@ -115,12 +121,12 @@ static const struct special_function specials[] = {{"_start", HOOK_NEVER, not_ca
                                                    {"pthread_create", HOOK_STARTS_THREAD, NULL},
                                                    {"PyEval_EvalCode", HOOK_ENTERS_PYTHON, NULL},
                                                    {"prctl", HOOK_IS_PRCTL, NULL},
-                                                   {"syscall", HOOK_IS_SYSCALL, NULL},
+                                                   {"syscall", HOOK_IS_SYSCALL | HOOK_TAKES_MEMORY, NULL},
                                                    ABI_FOR_EACH_THUNK(THUNK)};
 
 enum { OPENINGS = 2048, OPENING_LENGTH = 4 };
 
-/* No special name or prefix is shorter, and half of libc's names begin with two underscores. */
+/* No special prefix is shorter, and half of libc's names begin with two underscores. */
 static unsigned opening_of(const char *name)
 {
     unsigned opening = 0;
@@ -144,6 +150,14 @@ static void chain_by_opening(void)
     is_ready = true;
 }
 
+bool special_watches_memory;
+
+unsigned special_flags(const struct special_function *special)
+{
+    return special->flags &
+           ~(unsigned)((sampler_is_on ? 0 : HOOK_OF_SAMPLER) | (special_watches_memory ? 0 : HOOK_TAKES_MEMORY));
+}
+
 const struct special_function *special_find(const char *symbol, bool is_in_libc)
 {
     if (symbol[0] == '_' && symbol[1] == 'Z')
@@ -156,7 +170,7 @@ const struct special_function *special_find(const char *symbol, bool is_in_libc)
             name++, rest++;
         if (*name != '*' && (*name || (*rest && *rest != '@')))
             continue;
-        if (specials[i].flags & HOOK_OF_SAMPLER && !sampler_is_on)
+        if (!special_flags(&specials[i]))
             return NULL;
         return is_in_libc || !(specials[i].flags & HOOK_OF_LIBC) ? &specials[i] : NULL;
     }

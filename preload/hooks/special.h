@@ -35,12 +35,13 @@ enum hook_flag {
     HOOK_IS_PRCTL = 1 << 24,
     HOOK_IS_SYSCALL = 1 << 25,
     HOOK_ENTERS_PYTHON = 1 << 26,   /* see python/entry.h */
+    HOOK_TAKES_MEMORY = 1 << 29,    /* see memory_hooks.h */
     HOOK_STARTS_BACKWARD = 1 << 30, /* see torch_preset.h */
     HOOK_MAY_WAIT = HOOK_WAITS | HOOK_WAITS_IF_LOCKED | HOOK_IS_SYSCALL,
     HOOK_OF_SAMPLER = HOOK_STARTS_THREAD | HOOK_IS_PRCTL | HOOK_MAY_WAIT,
     /* These describe libc's function of a name, and no other. It is wrapped even if nobody asked. */
     HOOK_OF_LIBC = HOOK_OF_SAMPLER | HOOK_CHANGES_PROCESS | HOOK_JUMPS | HOOK_CLONES | HOOK_CLOSES_LIBRARY |
-                   HOOK_PROTECTS_MEMORY | HOOK_ADVISES_MEMORY | HOOK_BEGINS_EXIT,
+                   HOOK_PROTECTS_MEMORY | HOOK_ADVISES_MEMORY | HOOK_BEGINS_EXIT | HOOK_TAKES_MEMORY,
     /* The gate tells its listeners of these. */
     HOOK_HAS_LISTENER = HOOK_FINDS_SYMBOLS | HOOK_OPENS_LIBRARY | HOOK_OPENS_NAMESPACE | HOOK_CLOSES_LIBRARY |
                         HOOK_PROTECTS_MEMORY | HOOK_ADVISES_MEMORY | HOOK_BEGINS_EXIT,
@@ -52,8 +53,14 @@ struct special_function {
     const char *reason;
 };
 
+/* Whether functions get HOOK_TAKES_MEMORY. */
+extern bool special_watches_memory;
+
 /* Returns NULL for an ordinary function. */
 const struct special_function *special_find(const char *symbol, bool is_in_libc);
+
+/* Its flags, less those of features that are off. */
+unsigned special_flags(const struct special_function *special);
 
 /* Whether a function belongs to the inside of a sanitizer. */
 bool special_is_sanitizer(const char *symbol);

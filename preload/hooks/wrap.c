@@ -4,6 +4,7 @@
 #include "preload/hooks/coverage.h"
 #include "preload/hooks/gate.h"
 #include "preload/hooks/listing.h"
+#include "preload/hooks/memory_hooks.h"
 #include "preload/hooks/object_names.h"
 #include "preload/hooks/python/choice.h"
 #include "preload/hooks/row_site.h"
@@ -159,6 +160,7 @@ static void patch(const struct object *object, struct selection *selection, stru
         patches_release(patches);
     }
     check_own_hooks(selection);
+    memory_hooks_note_patches(selection, object);
     for (size_t i = 0; debug_is_on() && i < selection->targets.count; i++)
         log_target(object, &selection->targets.items[i]);
 }

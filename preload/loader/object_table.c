@@ -45,7 +45,7 @@ struct request {
 /* Readers use the table of the current version, while a writer fills the other. One that has been outgrown is never
  * freed, since a reader may still be in it. The loader's list lock keeps writers apart. */
 static struct table no_objects, *tables[2] = {&no_objects, &no_objects};
-static uint64_t version;
+uint64_t object_table_version;
 /* Of the current table, for those who do not hold the list lock. */
 static uint64_t current_fingerprint, current_serial;
 static char program_name[NAME_MAX + 1];
@@ -67,28 +67,42 @@ HOOK_CODE static size_t count_up_to(const struct table *table, uintptr_t address
 bool object_table_find(uintptr_t address, struct loaded_object *found)
 {
     for (;;) {
-        uint64_t before = __atomic_load_n(&version, __ATOMIC_ACQUIRE);
+        uint64_t before = __atomic_load_n(&object_table_version, __ATOMIC_ACQUIRE);
         const struct table *table = __atomic_load_n(&tables[before % 2], __ATOMIC_ACQUIRE);
         size_t count = count_up_to(table, address);
         if (count)
             *found = table->entries[count - 1];
         __atomic_thread_fence(__ATOMIC_ACQUIRE);
-        if (__atomic_load_n(&version, __ATOMIC_RELAXED) == before)
+        if (__atomic_load_n(&object_table_version, __ATOMIC_RELAXED) == before)
             return count && address < found->end;
     }
 }
 
+/* Of the last object that starts at or below `address`; both are zero if there is none. */
+HOOK_CODE static void find_extent(uintptr_t address, uintptr_t *start, uintptr_t *end)
+{
+    uint64_t before;
+    do {
+        before = __atomic_load_n(&object_table_version, __ATOMIC_ACQUIRE);
+        const struct table *table = __atomic_load_n(&tables[before % 2], __ATOMIC_ACQUIRE);
+        size_t count = count_up_to(table, address);
+        *start = count ? table->entries[count - 1].start : 0;
+        *end = count ? table->entries[count - 1].end : 0;
+        __atomic_thread_fence(__ATOMIC_ACQUIRE);
+    } while (__atomic_load_n(&object_table_version, __ATOMIC_RELAXED) != before);
+}
+
 HOOK_CODE bool object_table_overlaps(uintptr_t start, uintptr_t end)
 {
-    for (;;) {
-        uint64_t before = __atomic_load_n(&version, __ATOMIC_ACQUIRE);
-        const struct table *table = __atomic_load_n(&tables[before % 2], __ATOMIC_ACQUIRE);
-        size_t count = start < end ? count_up_to(table, end - 1) : 0;
-        bool overlaps = count && table->entries[count - 1].end > start;
-        __atomic_thread_fence(__ATOMIC_ACQUIRE);
-        if (__atomic_load_n(&version, __ATOMIC_RELAXED) == before)
-            return overlaps;
-    }
+    uintptr_t object_start, object_end;
+    find_extent(end - 1, &object_start, &object_end);
+    return start < end && object_end > start;
+}
+
+HOOK_CODE bool object_table_extent(uintptr_t address, uintptr_t *start, uintptr_t *end)
+{
+    find_extent(address, start, end);
+    return address < *end;
 }
 
 static struct loaded_object entry_for(const struct dl_phdr_info *info)
@@ -159,7 +173,7 @@ static int count_one(struct dl_phdr_info *info, size_t size, void *census)
 
 static struct table *spare_table(size_t count)
 {
-    struct table **spare = &tables[(version + 1) % 2];
+    struct table **spare = &tables[(object_table_version + 1) % 2];
     if ((*spare)->capacity >= count)
         return *spare;
     size_t capacity = count + count / 2 + SPARE_ENTRIES;
@@ -195,7 +209,7 @@ static int replace_table(const struct table *old, const struct dl_phdr_info *fir
     }
     if (memory_failures() != failures)
         return -ENOMEM;
-    __atomic_store_n(&version, version + 1, __ATOMIC_RELEASE);
+    __atomic_store_n(&object_table_version, object_table_version + 1, __ATOMIC_RELEASE);
     __atomic_store_n(&current_serial, fresh->counts.latest_serial, __ATOMIC_RELAXED);
     __atomic_store_n(&current_fingerprint, census.fingerprint, __ATOMIC_RELEASE);
     return 0;
@@ -206,12 +220,12 @@ static int serve(struct dl_phdr_info *first, size_t size, void *context)
 {
     (void)size;
     struct request *request = context;
-    const struct table *table = tables[version % 2];
+    const struct table *table = tables[object_table_version % 2];
     if (first->dlpi_adds != table->adds || first->dlpi_subs != table->subs)
         request->error = replace_table(table, first);
     if (request->error)
         return 1;
-    table = tables[version % 2];
+    table = tables[object_table_version % 2];
     if (request->counts)
         *request->counts = table->counts;
     for (size_t i = 0; request->visit && i < table->count; i++)

@@ -27,6 +27,12 @@ bool object_table_find(uintptr_t address, struct loaded_object *found);
 /* Hook code. Whether any object has a byte from `start` up to `end`. */
 bool object_table_overlaps(uintptr_t start, uintptr_t end);
 
+/* Hook code. Where the object that holds `address` lies; false if there is none. */
+bool object_table_extent(uintptr_t address, uintptr_t *start, uintptr_t *end);
+
+/* It rises with each change of the table. */
+extern uint64_t object_table_version __attribute__((visibility("hidden")));
+
 /* The rest is isolated, and not for a holder of the process's lock. */
 
 /* Brings the table up to date, quickly if nothing has changed. `counts` may be NULL. Returns 0; -ENOMEM; or -EDEADLK in

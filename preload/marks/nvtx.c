@@ -158,7 +158,7 @@ static int push_event(const nvtxEventAttributes_t *event)
 
 static int push_ascii(const char *name)
 {
-    return ranges_push(DOMAIN_DEFAULT, ranges_site(DOMAIN_DEFAULT, name));
+    return ranges_push_name(DOMAIN_DEFAULT, name);
 }
 
 static int push_wide(const wchar_t *name)

@@ -1,8 +1,8 @@
 #include "preload/marks/ranges.h"
 
 #include "preload/frames/chosen_frames.h"
+#include "preload/frames/quick_frames.h"
 #include "preload/frames/spans.h"
-#include "preload/frames/window.h"
 #include "preload/store/capture.h"
 
 #include <string.h>
@@ -97,14 +97,19 @@ __attribute__((noinline)) static const struct libprof_site *find_or_add_site(uin
     return lookup.site;
 }
 
-/* Most names are literals, so their address finds them without a hash of the text. */
-const struct libprof_site *ranges_site(uint32_t domain, const char *name)
+/* Most names are literals, so their address finds them without a hash of the text. NULL if it does not. */
+ALWAYS_INLINE const struct libprof_site *recent_site(uint32_t domain, const char *name)
 {
     const struct site_entry *entry = name && this_thread.thread ? *recent_name(this_thread.thread, name) : NULL;
-    return LIKELY(entry && sites_entry_is(entry, domains[domain], name)) ? entry->site : find_or_add_site(domain, name);
+    return LIKELY(entry && sites_entry_is(entry, domains[domain], name)) ? entry->site : NULL;
 }
 
-uint32_t ranges_push_site(uint32_t domain, const struct libprof_site *site)
+const struct libprof_site *ranges_site(uint32_t domain, const char *name)
+{
+    return recent_site(domain, name) ?: find_or_add_site(domain, name);
+}
+
+__attribute__((noinline)) static uint32_t push_in_general(uint32_t domain, const struct libprof_site *site)
 {
     enum capture_loss loss = LOSS_MEMORY;
     if (UNLIKELY(!this_thread.thread) && (this_thread.busy != IDLE || !thread_attach(false, &loss))) {
@@ -123,13 +128,43 @@ uint32_t ranges_push_site(uint32_t domain, const struct libprof_site *site)
     return 0;
 }
 
-int ranges_push(uint32_t domain, const struct libprof_site *site)
+uint32_t ranges_push_site(uint32_t domain, const struct libprof_site *site)
 {
-    ranges_push_site(domain, site);
+    const struct call_node *node = site ? quick_frames_open_range(site, STACK_POSITION(), domain) : NULL;
+    return LIKELY(node) ? node->stored.id : push_in_general(domain, site);
+}
+
+static int latest_level(uint32_t domain)
+{
     return this_thread.thread ? (int)this_thread.thread->range_depths[domain] - 1 : -1;
 }
 
-int ranges_pop(uint32_t domain)
+int ranges_push(uint32_t domain, const struct libprof_site *site)
+{
+    ranges_push_site(domain, site);
+    return latest_level(domain);
+}
+
+__attribute__((noinline)) static int push_name_in_general(uint32_t domain, const char *name)
+{
+    push_in_general(domain, ranges_site(domain, name));
+    return latest_level(domain);
+}
+
+ALWAYS_INLINE int push_name(uint32_t domain, const char *name)
+{
+    const struct libprof_site *site = recent_site(domain, name);
+    if (LIKELY(site && quick_frames_open_range(site, STACK_POSITION(), domain)))
+        return latest_level(domain);
+    return push_name_in_general(domain, name);
+}
+
+int ranges_push_name(uint32_t domain, const char *name)
+{
+    return push_name(domain, name);
+}
+
+__attribute__((noinline)) static int pop_in_general(uint32_t domain)
 {
     struct thread *thread = this_thread.thread;
     if (UNLIKELY(!thread || thread->range_depths[domain] == 0)) {
@@ -141,6 +176,24 @@ int ranges_pop(uint32_t domain)
     frames_close(STACK_POSITION(), frames_range_tag(domain, level), NULL);
     thread->range_depths[domain] = level;
     return (int)level;
+}
+
+ALWAYS_INLINE int pop(uint32_t domain)
+{
+    struct thread *thread = this_thread.thread;
+    if (UNLIKELY(!thread))
+        return pop_in_general(domain);
+    /* With no range open, this is a level that no frame has. */
+    uint32_t level = thread->range_depths[domain] - 1;
+    if (UNLIKELY(!quick_frames_close(STACK_POSITION(), frames_range_tag(domain, level), NULL)))
+        return pop_in_general(domain);
+    thread->range_depths[domain] = level;
+    return (int)level;
+}
+
+int ranges_pop(uint32_t domain)
+{
+    return pop(domain);
 }
 
 /* Replaces `*site` with what the recording window chooses. */
@@ -206,11 +259,11 @@ EXPORTED void libprof_range_end(void);
 void libprof_range_begin(const char *name)
 {
     if (LIKELY(domains[DOMAIN_OF_HEADER]))
-        ranges_push_site(DOMAIN_OF_HEADER, ranges_site(DOMAIN_OF_HEADER, name));
+        push_name(DOMAIN_OF_HEADER, name);
 }
 
 void libprof_range_end(void)
 {
     if (LIKELY(domains[DOMAIN_OF_HEADER]))
-        ranges_pop(DOMAIN_OF_HEADER);
+        pop(DOMAIN_OF_HEADER);
 }

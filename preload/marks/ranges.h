@@ -24,6 +24,7 @@ const struct libprof_site *ranges_site(uint32_t domain, const char *name);
 uint32_t ranges_push_site(uint32_t domain, const struct libprof_site *site);
 /* Each returns the range's depth in its domain, from 0; or -1 if there is none. */
 int ranges_push(uint32_t domain, const struct libprof_site *site);
+int ranges_push_name(uint32_t domain, const char *name);
 int ranges_pop(uint32_t domain);
 
 /* A range that may overlap others and end on any thread. Returns its handle, or 0. */

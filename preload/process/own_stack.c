@@ -27,9 +27,13 @@ void own_stack_name_first_thread(uintptr_t thread_pointer)
 }
 
 /* Every thread but the first has its thread-local storage at the top of its stack. */
+uintptr_t own_stack_top(void)
+{
+    return &this_thread == first_thread ? (uintptr_t)__libc_stack_end : (uintptr_t)&this_thread;
+}
+
 bool own_stack_holds(uintptr_t address)
 {
-    if (&this_thread == first_thread)
-        return (uintptr_t)__libc_stack_end - address < (size_limit ? size_limit : FIRST_SIZE_IF_UNLIMITED);
-    return (uintptr_t)&this_thread - address < (size_limit ? size_limit : THREAD_SIZE_IF_UNLIMITED);
+    uintptr_t size_if_unlimited = &this_thread == first_thread ? FIRST_SIZE_IF_UNLIMITED : THREAD_SIZE_IF_UNLIMITED;
+    return own_stack_top() - address < (size_limit ? size_limit : size_if_unlimited);
 }

@@ -11,6 +11,9 @@ void own_stack_init(void);
 /* Hook code. Takes the calling thread's stack to have the default size. */
 bool own_stack_holds(uintptr_t address);
 
+/* Hook code. An address just above the calling thread's outermost frame. */
+uintptr_t own_stack_top(void);
+
 /* If own_stack_init() ran on some other thread. */
 void own_stack_name_first_thread(uintptr_t thread_pointer);
 

@@ -8,11 +8,22 @@
 #include <linux/futex.h>
 #include <stdbool.h>
 
-static inline bool probe_is_readable(uintptr_t address)
+static inline long probe_for_reading(uintptr_t address)
 {
     enum { UNLIKELY_VALUE = 0x5A17C3E9 };
     const struct timespec no_wait = {0};
-    return SYS(futex, address & -sizeof(uint32_t), FUTEX_WAIT_PRIVATE, UNLIKELY_VALUE, &no_wait) != -EFAULT;
+    return SYS(futex, address & -sizeof(uint32_t), FUTEX_WAIT_PRIVATE, UNLIKELY_VALUE, &no_wait);
+}
+
+static inline bool probe_is_readable(uintptr_t address)
+{
+    return probe_for_reading(address) != -EFAULT;
+}
+
+/* The same, but false if the kernel would not look. */
+static inline bool probe_is_surely_readable(uintptr_t address)
+{
+    return probe_for_reading(address) == -EAGAIN;
 }
 
 static inline bool probe_is_writable(uintptr_t address)

@@ -2,6 +2,7 @@
 
 import random
 import re
+from collections import Counter
 
 import pytest
 
@@ -52,6 +53,30 @@ def test_expressions_agree_with_c(job):
     report = job("integers", 1, f"t_many{{{rule}}}").report
     assert list(report.row("t_many")["by_args"][0]["args"].values()) == [*wanted, *by_hand.values()]
     assert UNREAD in report.warnings
+
+
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [
+        ("arg1", lambda i: i % 3 - 1),
+        ("int(arg7)", lambda i: i % 4),
+        ("int_at(arg3 + 2, 2)", lambda i: i % 5 - 2),
+        ("long_at(arg3 + 4)", lambda i: i % 2 * (2**32 + 1)),
+        ("int_at(arg3 + 2*(arg7 > 1), 2)", lambda i: i % 5 - 2 if i % 4 > 1 else 0),
+        ("arg7 ? pick(arg1 + 1, 'a', 'b', 'c') : 'd'", lambda i: "abc"[i % 3] if i % 4 else "d"),
+        ("arg7/arg1", lambda i: i % 4 * (i % 3 - 1) if i % 3 != 1 else None),
+        ("arg1 + arg1 + arg1 + arg1 + arg1 + arg1 + arg7", lambda i: 6 * (i % 3 - 1) + i % 4),
+    ],
+)
+def test_call_like_an_earlier_one_gets_its_own_group_and_amounts(job, key, value):
+    count = 8000
+    row = job("repeats", count, f"t_many{{key={key}, flops=arg2, bytes=3*result}}").report.row("t_many")
+    wanted = {"calls": Counter(), "flops": Counter(), "bytes": Counter()}
+    for i in range(count):
+        amounts = {"calls": 1, "flops": i % 7 if i < count // 2 else i % (count // 4), "bytes": 3 * (i % 3 == 2)}
+        for field, amount in amounts.items():
+            wanted[field][value(i),] += amount
+    assert {field: groups_of(row, "key", field=field) for field in wanted} == wanted
 
 
 def test_bad_pointers_are_null_and_counted(job):

@@ -72,6 +72,20 @@ static void counting(long number)
         t_many(i - 1, 10, 0, 0, 0, 0, 0, 0, 0);
 }
 
+/* Few values, so that most calls are like an earlier one; then more than are remembered, twice over. */
+static void repeats(long number)
+{
+    static struct {
+        short before, number;
+        int across[2];
+    } __attribute__((packed, aligned(8))) behind;
+    for (long i = 0; i < number; i++) {
+        behind.number = (short)(i % 5 - 2);
+        behind.across[0] = behind.across[1] = (int)(i % 2);
+        t_many(i % 3 - 1, i < number / 2 ? i % 7 : i % (number / 4), 0, (long)&behind, 0, 0, 0, i % 4, 0);
+    }
+}
+
 static void pointers(long unused)
 {
     (void)unused;
@@ -155,5 +169,5 @@ static void phases(long ms)
     t_touch(1);
 }
 
-MAIN(JOB(integers), JOB(counting), JOB(pointers), JOB(strings), JOB(recursion), JOB(sleeps), JOB(jumps), JOB(steps),
-     JOB(phases))
+MAIN(JOB(integers), JOB(counting), JOB(repeats), JOB(pointers), JOB(strings), JOB(recursion), JOB(sleeps), JOB(jumps),
+     JOB(steps), JOB(phases))

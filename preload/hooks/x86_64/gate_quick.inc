@@ -150,12 +150,13 @@ end gate_enter_quickly
 function gate_exit_quickly
     save
     claim %rsp, 2f
-    read_clock
     mov THREAD_TOP(%rdi), %rsi
+    cmpq $0, FRAME_NOTES(%rsi)
+    jne 1f
+    read_clock
     mov (%rsp), %rcx
     make_tag %rsp, %rcx
-    xor FRAME_TAG(%rsi), %rcx
-    or FRAME_NOTES(%rsi), %rcx
+    cmp FRAME_TAG(%rsi), %rcx
     jne 1f
     cmp %rsp, FRAME_POSITION - FRAME_SIZE(%rsi) /* the end of a chain of tail calls */
     je 1f
