@@ -55,7 +55,7 @@ packages-present:
 $(BUILD)/objects/%.o: % Makefile | packages-present
 	@mkdir -p $(@D)
 	@echo "compile $<"
-	@$(COMPILE) $(if $(filter $(HOOK_FOLDERS:=/%),$<),$(HOOK_FLAGS)) -c -o $@ $<
+	@$(COMPILE) $(if $(filter $(HOOK_FOLDERS:=/%) collectors/rusage.c,$<),$(HOOK_FLAGS)) -c -o $@ $<
 
 # Zydis is opened only when functions are to be wrapped, from beside the library.
 $(BUILD)/libprof.so: $(call objects,$(LIBRARY_SOURCES)) $(EXPORTS)

@@ -1,7 +1,7 @@
 /* The collector interface: what is measured around each call. Built-in collectors use nothing else of libprof.
  *
  * Both structs only ever grow at the end, so check `size` before using a member that a later version added.
- * libprof runs every function of a collector isolated: on a stack of its own, with signals blocked, errno and the
+ * libprof runs the functions of a collector isolated: on a stack of its own, with signals blocked, errno and the
  * vector registers saved, and wrapped functions not counted. */
 #ifndef LIBPROF_COLLECTOR_H
 #define LIBPROF_COLLECTOR_H
@@ -179,6 +179,8 @@ struct libprof_services {
     const struct libprof_site *(*find_site)(const struct libprof_site_options *options);
     /* As set_device_value, for a device of any API. `device` may be NULL. */
     void (*set_device_figure)(const struct libprof_device *device, const char *key, uint64_t value);
+    /* Returns the result or a negative errno. It needs no isolation, and leaves errno alone. */
+    long (*system_call)(long number, long first, long second, long third);
 };
 
 #define LIBPROF_HAS_SERVICE(services, member) ((services)->size > offsetof(struct libprof_services, member))
@@ -189,6 +191,10 @@ struct libprof_services {
 /* With that flag, this one has start and stop called around each sample too. What they measure there is taken out of
  * the open calls' values, for the sums that are neither LIBPROF_METRIC_OF_PROCESS nor LIBPROF_METRIC_WITHIN_CALL. */
 #define LIBPROF_COLLECTOR_SUBTRACTS_SAMPLES 2U
+/* With the first flag, start and stop may be run without isolation, which saves most of their cost. They then use only
+ * general registers and a little stack, call only services that need no isolation, and may be interrupted or repeated.
+ */
+#define LIBPROF_COLLECTOR_NEEDS_NO_ISOLATION 4U
 
 /* Every function but init may be NULL. Those that return int give 0 or a negative errno. -EAGAIN leaves that call or
  * thread unmeasured, and the report counts it. Any other error turns the collector off, with that as the reason. */

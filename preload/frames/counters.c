@@ -27,6 +27,8 @@ struct thread_counters {
     void *states[MAX_COLLECTORS];
     enum { NOT_BEGUN, RUNNING, OFF } status[MAX_COLLECTORS];
     uint64_t of_samples[CAPTURE_MAX_METRICS]; /* the sampler's own, so far */
+    uint64_t samples;
+    uint64_t at_stop[2 * CAPTURE_MAX_METRICS]; /* laid out as each depth's are */
     /* For each depth, metric_count values of the collectors', and then a copy of as many `of_samples`. */
     ARRAY_OF(uint64_t) values;
 };
@@ -39,7 +41,7 @@ struct measurement {
 
 static struct measuring_collector measuring[MAX_COLLECTORS];
 static unsigned measuring_count, metric_count, declared_count;
-static bool has_unsafe_collector;
+static bool has_unsafe_collector, needs_isolation;
 static struct metric metrics[CAPTURE_MAX_METRICS];
 
 static const struct libprof_collector *declaring;
@@ -117,6 +119,7 @@ const char *counters_end_declarations(const char *refusal)
         measuring[measuring_count++] =
             (struct measuring_collector){declaring, metric_count, declared_count - metric_count, false};
         has_unsafe_collector |= !is_async_safe(declaring);
+        needs_isolation |= has_unsafe_collector || !(declaring->flags & LIBPROF_COLLECTOR_NEEDS_NO_ISOLATION);
     }
     for (; !refusal && metric_count < declared_count; metric_count++)
         publish_metric(metric_count);
@@ -151,14 +154,25 @@ bool counters_prepare(struct thread *thread)
     return thread->counters || !measuring_count;
 }
 
+struct failure {
+    const char *collector, *function;
+    int result;
+};
+
+static void report_failure(void *context)
+{
+    const struct failure *failure = context;
+    char reason[256];
+    snprintf(reason, sizeof reason, "its %s returned %d (%s), so its values cover only the calls before that",
+             failure->function, failure->result,
+             sys_error_text(failure->result < 0 ? failure->result : -failure->result));
+    messages_collector_is_off(failure->collector, reason);
+}
+
 static int check_result(unsigned index, const char *function, int result)
 {
-    if (result == 0 || result == -EAGAIN || __atomic_exchange_n(&measuring[index].has_failed, true, __ATOMIC_RELAXED))
-        return result;
-    char reason[256];
-    snprintf(reason, sizeof reason, "its %s returned %d (%s), so its values cover only the calls before that", function,
-             result, sys_error_text(result < 0 ? result : -result));
-    messages_collector_is_off(measuring[index].collector->name, reason);
+    if (result != 0 && result != -EAGAIN && !__atomic_exchange_n(&measuring[index].has_failed, true, __ATOMIC_RELAXED))
+        isolate(report_failure, &(struct failure){measuring[index].collector->name, function, result});
     return result;
 }
 
@@ -180,6 +194,29 @@ static int call_collector(unsigned index, struct thread_counters *counters, uint
         error = is_start ? check_result(index, "start", collector->start(*state, values))
                          : check_result(index, "stop", collector->stop(*state, values));
     return error;
+}
+
+static void copy_values(uint64_t *to, const uint64_t *from, const struct measuring_collector *of)
+{
+    for (unsigned metric = of->first_metric; metric < of->first_metric + of->metric_count; metric++)
+        to[metric] = from[metric];
+}
+
+/* Puts the collector's reading in `values`, and after them the sampler's sums of the same moment. Without isolation a
+ * sample can come between the two. `at_start` is NULL for the start of a call. */
+static int take_reading(unsigned index, struct thread_counters *counters, uint64_t *values, const uint64_t *at_start)
+{
+    for (;;) {
+        uint64_t samples = counters->samples;
+        SIGNAL_FENCE();
+        copy_values(values + metric_count, counters->of_samples, &measuring[index]);
+        if (at_start)
+            copy_values(values, at_start, &measuring[index]);
+        int error = call_collector(index, counters, values, !at_start);
+        SIGNAL_FENCE();
+        if (counters->samples == samples)
+            return error;
+    }
 }
 
 static uint64_t *values_of(const struct thread *thread, const struct frame *frame)
@@ -216,10 +253,9 @@ static void start(void *context)
     uint64_t *values = values_of(job->thread, frame);
     if (!values || (!frame->node->counters && !counters_add_record(frame->node)))
         return;
-    memcpy(values + metric_count, job->thread->counters->of_samples, metric_count * sizeof *values);
     for (unsigned i = 0; i < measuring_count; i++) {
         bool may_run = is_async_safe(measuring[i].collector) || !(frame->stored.writer_flags & MAY_HOLD_LIBC_LOCKS);
-        if (may_run && call_collector(i, job->thread->counters, values, true) == 0)
+        if (may_run && take_reading(i, job->thread->counters, values, NULL) == 0)
             frame->stored.writer_flags |= 1U << i;
     }
 }
@@ -253,11 +289,10 @@ static void trim_to_call(const struct measurement *job, const struct measuring_c
     }
 }
 
-static void subtract_samples(const struct thread_counters *counters, const struct measuring_collector *from,
-                             uint64_t *values)
+static void subtract_samples(const struct measuring_collector *from, uint64_t *values, const uint64_t *at_start)
 {
     for (unsigned metric = from->first_metric; metric < from->first_metric + from->metric_count; metric++) {
-        uint64_t of_samples = counters->of_samples[metric] - values[metric_count + metric];
+        uint64_t of_samples = values[metric_count + metric] - at_start[metric_count + metric];
         values[metric] -= of_samples < values[metric] ? of_samples : values[metric];
     }
 }
@@ -267,12 +302,13 @@ static void stop(void *context)
 {
     const struct measurement *job = context;
     struct frame *frame = job->frame;
-    uint64_t *values = values_of(job->thread, frame);
+    const uint64_t *at_start = values_of(job->thread, frame);
+    uint64_t *values = job->thread->counters->at_stop;
     bool is_whole = true;
     for (unsigned i = measuring_count; i-- > 0;) {
-        if ((frame->stored.writer_flags >> i & 1) && values &&
-            call_collector(i, job->thread->counters, values, false) == 0) {
-            subtract_samples(job->thread->counters, &measuring[i], values);
+        if ((frame->stored.writer_flags >> i & 1) && at_start &&
+            take_reading(i, job->thread->counters, values, at_start) == 0) {
+            subtract_samples(&measuring[i], values, at_start);
             trim_to_call(job, &measuring[i], values);
             add_values(frame->node, &measuring[i], values);
         } else {
@@ -290,17 +326,36 @@ static unsigned isolation_for(const struct frame *frame)
     return ISOLATE_EACH_CALL | (runs_unsafe ? ISOLATE_UNCANCELLABLE : 0);
 }
 
+/* Whether start() and stop() are hook code for this frame: nothing is left to allocate or to set up. */
+static bool can_do_without_isolation(const struct thread *thread, const struct frame *frame)
+{
+    const struct thread_counters *counters = thread->counters;
+    bool can = !needs_isolation && frame->node->counters &&
+               counters->values.count >= (size_t)(frame + 1 - thread->frames) * 2 * metric_count;
+    for (unsigned i = 0; i < measuring_count; i++)
+        can &= counters->status[i] != NOT_BEGUN;
+    return can;
+}
+
+static int run(void (*work)(void *context), struct measurement *job)
+{
+    if (!can_do_without_isolation(job->thread, job->frame))
+        return isolate_with(isolation_for(job->frame), work, job);
+    work(job);
+    return 0;
+}
+
 void counters_start(struct thread *thread, struct frame *frame)
 {
     frame->stored.writer_flags = frame->node->totals->site->may_hold_libc_locks
                                      ? MAY_HOLD_LIBC_LOCKS
                                      : frame[-1].stored.writer_flags & MAY_HOLD_LIBC_LOCKS;
-    isolate_with(isolation_for(frame), start, &(struct measurement){thread, frame, 0});
+    run(start, &(struct measurement){thread, frame, 0});
 }
 
 void counters_stop(struct thread *thread, struct frame *frame)
 {
-    if (isolate_with(isolation_for(frame), stop, &(struct measurement){thread, frame, ticks_now()}) != 0)
+    if (run(stop, &(struct measurement){thread, frame, ticks_now()}) != 0)
         capture_count_loss(LOSS_COUNTERS);
 }
 
@@ -340,6 +395,8 @@ void counters_leave_out(void (*work)(void *context), void *context)
             started |= 1U << i;
     }
     work(context);
+    if (counters)
+        counters->samples++;
     for (unsigned i = measuring_count; i-- > 0;) {
         if (started >> i & 1 && call_collector(i, counters, values, false) == 0)
             add_to_samples(counters, &measuring[i], values);

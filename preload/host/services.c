@@ -213,6 +213,11 @@ static const char *find_library(bool (*is_wanted)(const char *path, const void *
     return search.path;
 }
 
+HOOK_CODE static long system_call(long number, long first, long second, long third)
+{
+    return cpu_syscall(number, first, second, third, 0, 0, 0);
+}
+
 const struct libprof_services collector_services = {
     .size = sizeof collector_services,
     .version = LIBPROF_COLLECTOR_VERSION,
@@ -244,4 +249,5 @@ const struct libprof_services collector_services = {
     .find_device = find_device,
     .find_site = find_site,
     .set_device_figure = set_device_figure,
+    .system_call = system_call,
 };

@@ -107,6 +107,11 @@ def test_rusage_tells_waiting_from_working(program, profile):
     assert report["warnings"] == []
 
 
+def test_cpu_time_leaves_out_even_a_short_turn_of_another_thread(program, profile):
+    done = profile([program("counted.c"), "give_way", "500"], "t_give_way", collectors="+rusage", quiet="1")
+    assert 0.4 < done.report.row("t_give_way")["counters"]["rusage::CPU-TIME"] / int(done.err) < 1.15
+
+
 def test_cpu_time_of_a_tiny_call_leaves_out_the_cost_of_reading_it(program, profile):
     report = profile([program("counted.c"), "work_and_wait", "1"], "t_tiny", collectors="+rusage,+papi").report
     row, cost_ns = report.row("t_tiny"), report["processes"][0]["call_cost_ns"]

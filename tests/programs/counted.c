@@ -1,10 +1,12 @@
 /* Calls whose counters are known beforehand. */
 #include "support.h"
 
+#include <sched.h>
+#include <stdatomic.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 
-enum { WORK_NS = 5000000 };
+enum { WORK_NS = 5000000, TURN_NS = 8000 };
 
 static long cpu_ns(void)
 {
@@ -57,6 +59,40 @@ static void work_and_wait(long pages)
         t_sleep(10000000);
     for (int i = 0; i < 2000; i++)
         t_tiny(i);
+}
+
+static atomic_bool is_others_turn;
+
+TARGET void t_give_way(void)
+{
+    for (is_others_turn = true; is_others_turn;)
+        sched_yield();
+}
+
+static void *take_turns(void *unused)
+{
+    for (;; sched_yield()) {
+        if (is_others_turn) {
+            spin_ns(TURN_NS);
+            is_others_turn = false;
+        }
+    }
+    return unused;
+}
+
+/* Each call loses its processor for only a few microseconds. Prints the CPU time of the whole loop. */
+static void give_way(long count)
+{
+    cpu_set_t one;
+    pthread_t other;
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    CHECK(!sched_setaffinity(0, sizeof one, &one) && !pthread_create(&other, NULL, take_turns, NULL));
+    t_give_way();
+    long start = cpu_ns();
+    for (long i = 1; i < count; i++)
+        t_give_way();
+    fprintf(stderr, "%ld\n", cpu_ns() - start);
 }
 
 static pthread_barrier_t begin, end;
@@ -144,4 +180,4 @@ static void leave_inside(long unused)
     t_leave();
 }
 
-MAIN(JOB(work_and_wait), JOB(pool), JOB(pool_in_child), JOB(churn_beside), JOB(leave_inside))
+MAIN(JOB(work_and_wait), JOB(give_way), JOB(pool), JOB(pool_in_child), JOB(churn_beside), JOB(leave_inside))
