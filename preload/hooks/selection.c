@@ -187,6 +187,15 @@ static bool is_in_code(struct search *search, uintptr_t address)
     return segment != NULL;
 }
 
+static bool may_any_match(const struct search *search, const index_list *list, const char *symbol)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        if (pattern_may_match(&search->patterns[list->items[i]].pattern, symbol))
+            return true;
+    }
+    return false;
+}
+
 /* Apart, so that the many symbols which no pattern comes near are spared its large frame. */
 __attribute__((noinline)) static void match_symbol(struct search *search, const struct elf_symbol *symbol,
                                                    const index_list *candidates, bool is_special)
@@ -212,9 +221,9 @@ static void consider(const struct elf_symbol *symbol, void *context)
     note_landmarks(search, symbol->name, address);
     if (!is_function || !is_in_code(search, address))
         return;
-    uintptr_t *start = ARRAY_APPEND(&search->selection->starts);
-    if (start)
-        *start = address;
+    struct selection *selection = search->selection;
+    if (selection->starts.count < selection->starts.capacity)
+        selection->starts.items[selection->starts.count++] = address;
     struct unwind_entry entry;
     if (type == STT_NOTYPE && !(object_find_unwind_entry(search->object, address, &entry) && entry.start == address))
         return;
@@ -224,7 +233,7 @@ static void consider(const struct elf_symbol *symbol, void *context)
     }
     const index_list *candidates = candidates_for(search, symbol->name);
     bool is_special = special_find(symbol->name, search->is_libc) != NULL;
-    if (candidates->count || search->found.count || is_special)
+    if (search->found.count || is_special || may_any_match(search, candidates, symbol->name))
         match_symbol(search, symbol, candidates, is_special);
 }
 
@@ -311,7 +320,10 @@ bool selection_make(struct selection *selection, const struct object *object, co
                     bool is_relocated)
 {
     unsigned failures = memory_failures();
-    *selection = (struct selection){.label = object->name};
+    *selection = (struct selection){.file = &files->own, .label = object->name};
+    selection->starts.capacity = symbol_files_count(files);
+    if (!(selection->starts.items = memory_alloc_array(selection->starts.capacity, sizeof *selection->starts.items)))
+        return false;
     struct search search = {.selection = selection,
                             .object = object,
                             .is_relocated = is_relocated,

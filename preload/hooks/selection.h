@@ -42,9 +42,10 @@ struct target {
 struct selection {
     ARRAY_OF(struct target) targets; /* by address */
     ARRAY_OF(struct match) matches;
-    ARRAY_OF(uintptr_t) starts; /* of every function, wanted or not; sorted */
-    const char *label;          /* the object's name in rows */
-    uintptr_t get_cfa;          /* the object's _Unwind_GetCFA, if the object is libunwind */
+    ARRAY_OF(uintptr_t) starts;  /* of every function, wanted or not; sorted */
+    const struct elf_file *file; /* the object's own */
+    const char *label;           /* the object's name in rows */
+    uintptr_t get_cfa;           /* the object's _Unwind_GetCFA, if the object is libunwind */
 };
 
 /* Whether any pattern, or libprof itself, needs a look at the object's symbols. */

@@ -10,6 +10,7 @@ struct search {
     struct selection *selection;
     const struct object *object;
     const struct elf_file *file;
+    struct elf_address_filter targets;
 };
 
 /* GNU ld never folds. gold leaves a note, and lld and mold put the index of unwind rules before the code. */
@@ -111,6 +112,11 @@ static bool is_indirect(const Elf64_Sym *entry)
     return ELF64_ST_TYPE(entry->st_info) == STT_GNU_IFUNC;
 }
 
+static bool may_be_at_target(const Elf64_Sym *entry, void *search)
+{
+    return elf_address_filter_holds(&((const struct search *)search)->targets, entry->st_value);
+}
+
 static void compare_with_target(const struct elf_symbol *symbol, void *context)
 {
     const struct search *search = context;
@@ -139,21 +145,20 @@ static void compare_choice_with_target(const struct elf_symbol *symbol, void *co
 
 void shared_code_find(struct selection *selection, const struct object *object, const struct symbol_files *files)
 {
-    struct search search = {selection, object, &files->own};
-    struct elf_address_filter filter = {0};
+    struct search search = {selection, object, &files->own, {{0}}};
     bool has_direct = false, has_resolved = false;
     for (size_t i = 0; i < selection->targets.count; i++) {
         const struct target *target = &selection->targets.items[i];
         if (!target->is_wanted)
             continue;
-        elf_address_filter_add(&filter, target->address - object->base);
+        elf_address_filter_add(&search.targets, target->address - object->base);
         has_direct |= !is_indirect(target->matches->entry);
         has_resolved |= is_indirect(target->matches->entry) && !target->matches->unresolved;
     }
     /* glibc is linked by GNU ld, and its thousands of aliases are declared. */
     bool is_libc = special_is_libc(object->name);
     if (has_direct && !is_libc)
-        symbol_files_visit_some(files, &filter, compare_with_target, &search);
+        symbol_files_visit_some(files, may_be_at_target, compare_with_target, &search);
     if (has_resolved && is_libc)
         elf_file_visit_symbols(&files->own, NULL, compare_choice_with_target, &search);
 }

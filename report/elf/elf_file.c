@@ -219,23 +219,23 @@ void elf_address_filter_add(struct elf_address_filter *filter, uint64_t address)
     filter->bits[bit / 64] |= 1ULL << bit % 64;
 }
 
-static bool filter_holds(const struct elf_address_filter *filter, uint64_t address)
+bool elf_address_filter_holds(const struct elf_address_filter *filter, uint64_t address)
 {
     uint64_t bit = hash_number(address, FILTER_BITS);
     return filter->bits[bit / 64] >> bit % 64 & 1;
 }
 
-static void visit_table(struct symbol_table table, const struct elf_address_filter *filter,
+static void visit_table(struct symbol_table table, elf_symbol_test *is_wanted,
                         void (*visit)(const struct elf_symbol *symbol, void *context), void *context)
 {
     if (!table.entries || !table.strings.size || table.strings.data[table.strings.size - 1] != '\0')
         return;
     const char *names = (const char *)table.strings.data;
     for (const Elf64_Sym *entry = table.entries, *end = entry + table.count; entry < end; entry++) {
-        if (filter && !filter_holds(filter, entry->st_value))
+        if (is_wanted && !is_wanted(entry, context))
             continue;
         /* A large library's names are in no cache, and waiting for each in turn would be most of the work. */
-        if (!filter && end - entry > NAMES_AHEAD && entry[NAMES_AHEAD].st_name < table.strings.size)
+        if (!is_wanted && end - entry > NAMES_AHEAD && entry[NAMES_AHEAD].st_name < table.strings.size)
             __builtin_prefetch(names + entry[NAMES_AHEAD].st_name);
         if (entry->st_shndx != SHN_UNDEF && entry->st_shndx != SHN_ABS && entry->st_name < table.strings.size &&
             names[entry->st_name])
@@ -243,7 +243,7 @@ static void visit_table(struct symbol_table table, const struct elf_address_filt
     }
 }
 
-void elf_file_visit_symbols(const struct elf_file *file, const struct elf_address_filter *filter,
+void elf_file_visit_symbols(const struct elf_file *file, elf_symbol_test *is_wanted,
                             void (*visit)(const struct elf_symbol *symbol, void *context), void *context)
 {
     bool has_table = false;
@@ -252,8 +252,23 @@ void elf_file_visit_symbols(const struct elf_file *file, const struct elf_addres
         if (section->sh_type != SHT_SYMTAB && section->sh_type != SHT_DYNSYM)
             continue;
         has_table = true;
-        visit_table(table_of_section(file, section), filter, visit, context);
+        visit_table(table_of_section(file, section), is_wanted, visit, context);
     }
     if (!has_table)
-        visit_table(table_of_loader(file), filter, visit, context);
+        visit_table(table_of_loader(file), is_wanted, visit, context);
+}
+
+size_t elf_file_count_symbols(const struct elf_file *file)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < file->section_count; i++) {
+        if (file->sections[i].sh_type != SHT_SYMTAB && file->sections[i].sh_type != SHT_DYNSYM)
+            continue;
+        struct symbol_table table = table_of_section(file, &file->sections[i]);
+        count += table.entries ? table.count : 0;
+    }
+    if (count)
+        return count;
+    struct symbol_table table = table_of_loader(file);
+    return table.entries ? table.count : 0;
 }

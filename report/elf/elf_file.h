@@ -43,10 +43,16 @@ const Elf64_Phdr *elf_file_segment(const struct elf_file *file, uint32_t type);
 bool elf_file_has_local_symbols(const struct elf_file *file);
 
 void elf_address_filter_add(struct elf_address_filter *filter, uint64_t address);
+bool elf_address_filter_holds(const struct elf_address_filter *filter, uint64_t address);
 
-/* Visits the defined, named symbols of .symtab and .dynsym; without those sections, of the loader's table. With a
- * `filter`, only those whose value it holds. */
-void elf_file_visit_symbols(const struct elf_file *file, const struct elf_address_filter *filter,
+typedef bool elf_symbol_test(const Elf64_Sym *entry, void *context);
+
+/* Visits the defined, named symbols of .symtab and .dynsym; without those sections, of the loader's table. Unless
+ * `is_wanted` is NULL, only those that it accepts; the names of the others are not touched. */
+void elf_file_visit_symbols(const struct elf_file *file, elf_symbol_test *is_wanted,
                             void (*visit)(const struct elf_symbol *symbol, void *context), void *context);
+
+/* No fewer than that visits. */
+size_t elf_file_count_symbols(const struct elf_file *file);
 
 #endif

@@ -155,6 +155,14 @@ void symbol_files_close(struct symbol_files *files)
     files->mini = (struct elf_file){0};
 }
 
+void symbol_files_drop_pages(const struct symbol_files *files)
+{
+    if (files->own.data)
+        SYS(madvise, files->own.data, files->own.size, MADV_DONTNEED);
+    if (files->debug.data)
+        SYS(madvise, files->debug.data, files->debug.size, MADV_DONTNEED);
+}
+
 bool symbol_files_are_stripped(const struct symbol_files *files)
 {
     return !files->debug.data && !files->mini.data && !elf_file_has_local_symbols(&files->own);
@@ -166,12 +174,21 @@ void symbol_files_visit(const struct symbol_files *files, void (*visit)(const st
     symbol_files_visit_some(files, NULL, visit, context);
 }
 
-void symbol_files_visit_some(const struct symbol_files *files, const struct elf_address_filter *filter,
+void symbol_files_visit_some(const struct symbol_files *files, elf_symbol_test *is_wanted,
                              void (*visit)(const struct elf_symbol *symbol, void *context), void *context)
 {
     const struct elf_file *each[] = {&files->own, &files->debug, &files->mini};
     for (size_t i = 0; i < COUNT_OF(each); i++) {
         if (each[i]->data)
-            elf_file_visit_symbols(each[i], filter, visit, context);
+            elf_file_visit_symbols(each[i], is_wanted, visit, context);
     }
+}
+
+size_t symbol_files_count(const struct symbol_files *files)
+{
+    const struct elf_file *each[] = {&files->own, &files->debug, &files->mini};
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(each); i++)
+        count += each[i]->data ? elf_file_count_symbols(each[i]) : 0;
+    return count;
 }

@@ -27,13 +27,17 @@ void symbol_files_find_rest_under(struct symbol_files *files, const char *path, 
 const char *symbol_files_reopen(struct symbol_files *files, const char *path, const char *identity);
 void symbol_files_close(struct symbol_files *files);
 
+/* Gives back the memory of the pages that have been read. They can be read again. */
+void symbol_files_drop_pages(const struct symbol_files *files);
+
 /* Whether static functions have no names. */
 bool symbol_files_are_stripped(const struct symbol_files *files);
 
 /* As elf_file_visit_symbols(), for each file. */
 void symbol_files_visit(const struct symbol_files *files, void (*visit)(const struct elf_symbol *symbol, void *context),
                         void *context);
-void symbol_files_visit_some(const struct symbol_files *files, const struct elf_address_filter *filter,
+void symbol_files_visit_some(const struct symbol_files *files, elf_symbol_test *is_wanted,
                              void (*visit)(const struct elf_symbol *symbol, void *context), void *context);
+size_t symbol_files_count(const struct symbol_files *files);
 
 #endif

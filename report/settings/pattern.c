@@ -120,6 +120,38 @@ static void allow_first_bytes(struct pattern *pattern, const char *glob)
     pattern->allows_opening[' '] = true;
 }
 
+enum { END_OF_NAME = 1 };
+
+/* Zero for a byte that is in no identifier. */
+static uint64_t bit_of_letter(unsigned char letter)
+{
+    if (letter >= 'a' && letter <= 'z')
+        return 2ULL << (letter - 'a');
+    if (letter >= 'A' && letter <= 'Z')
+        return 2ULL << (26 + letter - 'A');
+    if (letter >= '0' && letter <= '9')
+        return 2ULL << (52 + letter - '0');
+    return letter == '_' ? 1ULL << 63 : letter ? 0 : END_OF_NAME;
+}
+
+/* Anything may stand at and after a place where the glob has more than a letter or a list of letters. */
+static void allow_leading_letters(struct pattern *pattern, const char *glob)
+{
+    size_t place = 0;
+    for (; place < PATTERN_LEADING_LETTERS; place++, glob++) {
+        size_t listed = *glob == '[' ? strspn(glob + 1, IDENTIFIER) : 0;
+        if (listed ? glob[listed + 1] != ']' : !bit_of_letter((unsigned char)*glob))
+            break;
+        for (size_t i = 0; i <= listed; i++)
+            pattern->leading_letters[place] |= bit_of_letter((unsigned char)glob[i]);
+        if (!*glob)
+            return;
+        glob += listed ? listed + 1 : 0;
+    }
+    for (; place < PATTERN_LEADING_LETTERS; place++)
+        pattern->leading_letters[place] = UINT64_MAX;
+}
+
 /* As in geo::area@geometry(int) and Box@geometry::size. No file's name is followed by those signs. */
 static bool introduces_module(const char *at)
 {
@@ -172,6 +204,7 @@ bool pattern_parse(struct pattern *pattern, const char *item)
     for (size_t i = 0; glob && i < pattern->globs.count; i++) {
         list_append(&pattern->needles, needle_of_choice(glob, pattern->globs.items[i]));
         allow_first_bytes(pattern, pattern->globs.items[i]);
+        allow_leading_letters(pattern, pattern->globs.items[i]);
     }
     return memory_failures() == failures;
 }
@@ -398,9 +431,27 @@ static bool has_pairs(const struct letter_pairs *pairs, const char *needle)
     return !needle[0] || !needle[1];
 }
 
+/* A plain symbol's other forms differ from it only after its first identifier. */
+bool pattern_may_match(const struct pattern *pattern, const char *symbol)
+{
+    unsigned opening = pattern_opening_of(symbol);
+    if (!pattern->allows_opening[opening])
+        return false;
+    if (opening >= PATTERN_SCOPED)
+        return mangled_scope_may_hold(pattern->scope, symbol);
+    for (size_t place = 0; place < PATTERN_LEADING_LETTERS; place++) {
+        uint64_t bit = bit_of_letter((unsigned char)symbol[place]);
+        if (bit && !(pattern->leading_letters[place] & bit))
+            return false;
+        if (bit <= END_OF_NAME)
+            break;
+    }
+    return true;
+}
+
 enum pattern_match pattern_matches(const struct pattern *pattern, struct symbol_names *names)
 {
-    if (!pattern->allows_opening[pattern_opening_of(names->raw)] || !mangled_scope_may_hold(pattern->scope, names->raw))
+    if (!pattern_may_match(pattern, names->raw))
         return PATTERN_MISSES;
     for (size_t i = 0; i < pattern->words.count; i++) {
         if (!strstr(names->raw, pattern->words.items[i]))

@@ -6,6 +6,7 @@
 #include "report/settings/settings.h"
 
 #include <stddef.h>
+#include <stdint.h>
 
 /* How a symbol begins: a plain one's first byte, or one of these. */
 enum { PATTERN_SCOPED = 256, PATTERN_MANGLED, PATTERN_OPENINGS };
@@ -19,6 +20,8 @@ static inline unsigned pattern_opening_of(const char *symbol)
     return is_scoped ? PATTERN_SCOPED : PATTERN_MANGLED;
 }
 
+enum { PATTERN_LEADING_LETTERS = 12 };
+
 struct pattern {
     char *text; /* as the user wrote it */
     char *glob;
@@ -30,6 +33,8 @@ struct pattern {
     bool excludes;
     bool is_of_python; /* its objects are .py files */
     bool allows_opening[PATTERN_OPENINGS];
+    /* For each place in a plain symbol, a bit for its end and for each letter of an identifier that may be there. */
+    uint64_t leading_letters[PATTERN_LEADING_LETTERS];
 };
 
 /* A symbol, demangled only if some pattern comes close. Set `raw`, and clear `is_demangled`. */
@@ -53,6 +58,9 @@ void pattern_free(struct pattern *pattern);
 bool pattern_is_python_file(const char *object);
 
 bool pattern_covers_object(const struct pattern *pattern, const char *name, const char *path);
+
+/* False only if pattern_matches() would miss. It looks at the symbol's first bytes. */
+bool pattern_may_match(const struct pattern *pattern, const char *symbol);
 
 /* Tries the raw name, the readable one, that with its parameter list, and the shorter forms that people write. */
 enum pattern_match pattern_matches(const struct pattern *pattern, struct symbol_names *names);

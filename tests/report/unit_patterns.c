@@ -48,6 +48,15 @@ static void a_scope_is_the_functions_and_not_its_return_types(void **state)
 static void no_shortcut_loses_a_match(void **state)
 {
     (void)state;
+    assert_true(matches("(|scipy_)[sdcz]gemm_(|64_|64)", "scipy_zgemm_64_"));
+    assert_true(matches("(|scipy_)[sdcz]gemm_(|64_|64)", "sgemm_"));
+    assert_true(matches("a[b-d]?e*f", "ac9exf"));
+    assert_true(matches("a[!b]c", "a_c"));
+    assert_true(matches("a[bc]d", "a[bc]d"));
+    assert_true(matches("ab cd", "abcd"));
+    assert_true(matches("ab", "ab@@VERSION_2"));
+    assert_true(matches("a$b", "a$b"));
+    assert_true(matches("more_than_twelve_Letters9", "more_than_twelve_Letters9"));
     assert_true(matches("[sd]gemm_", "dgemm_"));
     assert_true(matches("[a-e]gemm_", "dgemm_"));
     assert_true(matches("[!s]gemm_", "dgemm_"));

@@ -1,11 +1,14 @@
 #include "preload/hooks/x86_64/far_branches.h"
 
 #include "preload/loader/address_sort.h"
+#include "preload/loader/code_pieces.h"
 
 #include <emmintrin.h>
 #include <string.h>
 
 enum { PADDING_REACH = 32, GRANULE = 64, BLOCK = 64, CHUNK = 4096, DISTANCE_SIZE = 4, PREFETCH_DISTANCE = 1024 };
+/* If the chosen functions lie within so many bytes, few chunks have any distance that could lead to them. */
+enum { NARROW_SPAN = 1 << 17 };
 
 struct extent {
     uintptr_t start, end;
@@ -17,6 +20,7 @@ struct scan {
     struct extent *extents; /* of the chosen functions, by address */
     size_t count;
     size_t around_source; /* the last that starts at or before the code being scanned */
+    uintptr_t to_bytes;   /* of the piece being scanned */
     uintptr_t lowest, granules;
     uint64_t *is_near; /* a bit for each granule from `lowest`, and then a clear one for all other addresses */
 };
@@ -69,23 +73,23 @@ static bool matters(struct scan *scan, uintptr_t source, uintptr_t target)
            (after < scan->extents + scan->count && target < after->start && target >= after->start - PADDING_REACH);
 }
 
-static uintptr_t target_of(uintptr_t source)
+static uintptr_t target_of(const struct scan *scan, uintptr_t source)
 {
     int32_t distance;
-    __builtin_memcpy(&distance, (const void *)(source + 1), sizeof distance);
+    __builtin_memcpy(&distance, (const void *)(source + scan->to_bytes + 1), sizeof distance);
     return source + 1 + sizeof distance + (uintptr_t)distance;
 }
 
 static void note(struct scan *scan, uintptr_t source)
 {
-    struct far_branch *branch = matters(scan, source, target_of(source)) ? ARRAY_APPEND(scan->branches) : NULL;
+    struct far_branch *branch = matters(scan, source, target_of(scan, source)) ? ARRAY_APPEND(scan->branches) : NULL;
     if (branch)
-        *branch = (struct far_branch){target_of(source), source};
+        *branch = (struct far_branch){target_of(scan, source), source};
 }
 
 static inline bool leads_near(const struct scan *scan, uintptr_t source)
 {
-    uintptr_t granule = (target_of(source) - scan->lowest) / GRANULE;
+    uintptr_t granule = (target_of(scan, source) - scan->lowest) / GRANULE;
     granule = granule < scan->granules ? granule : scan->granules;
     return scan->is_near[granule / 64] >> granule % 64 & 1;
 }
@@ -103,13 +107,35 @@ USES_VECTORS static inline uint64_t opcodes_among(uintptr_t address)
     return (uint64_t)_mm_movemask_epi8(_mm_or_si128(jumps, branches));
 }
 
+/* Looks only at the upper half of each distance that the chunk could hold, which hardly varies across it. */
+USES_VECTORS static bool may_lead_near(const struct scan *scan, uintptr_t chunk)
+{
+    uintptr_t least = scan->lowest - (chunk + CHUNK + DISTANCE_SIZE), span = scan->granules * GRANULE + CHUNK;
+    if (span > NARROW_SPAN)
+        return true;
+    const __m128i first = _mm_set1_epi16((short)(least >> 16)),
+                  further = _mm_set1_epi16((short)((least % 65536 + span) >> 16));
+    const char *halves = (const char *)(chunk + scan->to_bytes + 1 + DISTANCE_SIZE / 2);
+    __m128i found = _mm_setzero_si128();
+    for (unsigned block = 0; block < CHUNK; block += BLOCK) {
+        __builtin_prefetch(halves + block + PREFETCH_DISTANCE);
+#pragma GCC unroll 8
+        for (size_t load = 0; load < BLOCK / 8; load++) {
+            __m128i values = _mm_loadu_si128((const __m128i *)(halves + block + load / 2 * 16 + load % 2));
+            found = _mm_or_si128(
+                found, _mm_cmpeq_epi16(_mm_subs_epu16(_mm_sub_epi16(values, first), further), _mm_setzero_si128()));
+        }
+    }
+    return _mm_movemask_epi8(found);
+}
+
 /* Each step writes an offset and then decides whether to keep it, since a branch on code bytes cannot be predicted. */
 USES_VECTORS static void scan_chunk(struct scan *scan, uintptr_t chunk)
 {
     uint16_t offsets[CHUNK + 1];
     size_t count = 0;
     for (unsigned block = 0; block < CHUNK; block += BLOCK) {
-        uintptr_t address = chunk + block;
+        uintptr_t address = chunk + scan->to_bytes + block;
         __builtin_prefetch((const void *)(address + PREFETCH_DISTANCE));
         uint64_t found = opcodes_among(address) | opcodes_among(address + 16) << 16 |
                          opcodes_among(address + 32) << 32 | opcodes_among(address + 48) << 48;
@@ -130,21 +156,25 @@ USES_VECTORS static void scan_chunk(struct scan *scan, uintptr_t chunk)
 
 static void scan_byte(struct scan *scan, uintptr_t address, bool is_first)
 {
-    const uint8_t *byte = (const uint8_t *)address;
+    const uint8_t *byte = (const uint8_t *)(address + scan->to_bytes);
     if (((*byte & 0xFE) == 0xE8 || (!is_first && byte[-1] == 0x0F && (*byte & 0xF0) == 0x80)) &&
         leads_near(scan, address))
         note(scan, address);
 }
 
-static void scan_segment(struct scan *scan, uintptr_t start, uintptr_t end)
+static void scan_piece(const struct code_piece *piece, void *context)
 {
-    scan->around_source = 0;
-    for (uintptr_t address = start; address + DISTANCE_SIZE < end;) {
-        bool is_whole_chunk = address > start && address % BLOCK == 0 && address + CHUNK + DISTANCE_SIZE <= end;
-        if (is_whole_chunk)
-            scan_chunk(scan, address);
-        else
+    struct scan *scan = context;
+    uintptr_t start = piece->segment_start, end = piece->segment_end;
+    scan->to_bytes = piece->to_bytes;
+    if (piece->start == start)
+        scan->around_source = 0;
+    for (uintptr_t address = piece->start; address < piece->end && address + DISTANCE_SIZE < end;) {
+        bool is_whole_chunk = address > start && address % CHUNK == 0 && address + CHUNK + DISTANCE_SIZE <= end;
+        if (!is_whole_chunk)
             scan_byte(scan, address, address == start);
+        else if (may_lead_near(scan, address))
+            scan_chunk(scan, address);
         address += is_whole_chunk ? CHUNK : 1;
     }
 }
@@ -152,11 +182,8 @@ static void scan_segment(struct scan *scan, uintptr_t start, uintptr_t end)
 void far_branches_find(far_branch_list *branches, const struct object *object, const struct selection *selection)
 {
     struct scan scan = {.branches = branches};
-    bool is_ready = map_extents(&scan, selection);
-    for (const Elf64_Phdr *segment = object->segments; segment < object->segments + object->segment_count; segment++) {
-        if (is_ready && segment->p_type == PT_LOAD && (segment->p_flags & (PF_R | PF_X)) == (PF_R | PF_X))
-            scan_segment(&scan, object->base + segment->p_vaddr, object->base + segment->p_vaddr + segment->p_filesz);
-    }
+    if (map_extents(&scan, selection))
+        code_pieces_visit(object, selection->file, scan_piece, &scan);
     address_sort((uintptr_t *)branches->items, branches->count, sizeof *branches->items / sizeof(uintptr_t));
     memory_free(scan.extents);
     memory_free(scan.is_near);

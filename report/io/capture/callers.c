@@ -6,7 +6,9 @@
 
 #include <string.h>
 
-enum { MAX_OBJECTS = 65536 };
+enum { MAX_OBJECTS = 65536, GRANULE = 4096 };
+/* The kernel maps the neighbours of a page that is read. */
+enum { BYTES_AROUND_A_NAME = 64 << 10, MOST_BYTES_MAPPED = 4 << 20 };
 
 static struct caller_object *object_at(struct callers *callers, uint64_t number)
 {
@@ -121,13 +123,43 @@ uint32_t callers_parent(const struct callers *callers, uint32_t id)
     return callers_frame(callers, id).parent;
 }
 
+struct naming {
+    struct caller_object *object;
+    const struct symbol_files *files;
+    size_t bytes_mapped;                /* of them, at most */
+    struct elf_address_filter granules; /* that have a caller */
+};
+
+static void note_mapped(struct naming *naming, size_t bytes)
+{
+    if ((naming->bytes_mapped += bytes) < MOST_BYTES_MAPPED)
+        return;
+    symbol_files_drop_pages(naming->files);
+    naming->bytes_mapped = 0;
+}
+
+/* A large library has hundreds of thousands of functions, whose names would take as much memory as the program. */
+static bool holds_caller(const Elf64_Sym *entry, void *context)
+{
+    struct naming *naming = context;
+    note_mapped(naming, sizeof *entry);
+    uint64_t granule = entry->st_value / GRANULE;
+    if (ELF64_ST_TYPE(entry->st_info) != STT_FUNC ||
+        (entry->st_size <= GRANULE && !elf_address_filter_holds(&naming->granules, granule) &&
+         !elf_address_filter_holds(&naming->granules, granule + 1)))
+        return false;
+    size_t first = first_not_below(naming->object, entry->st_value);
+    return first < naming->object->callers.count &&
+           naming->object->callers.items[first].address - entry->st_value < entry->st_size;
+}
+
 /* Of aliases, the shortest is mostly the one that people know. */
 static void name_callers_inside(const struct elf_symbol *symbol, void *context)
 {
-    struct caller_object *object = context;
+    struct naming *naming = context;
+    struct caller_object *object = naming->object;
+    note_mapped(naming, BYTES_AROUND_A_NAME);
     const Elf64_Sym *entry = symbol->entry;
-    if (ELF64_ST_TYPE(entry->st_info) != STT_FUNC)
-        return;
     for (size_t i = first_not_below(object, entry->st_value);
          i < object->callers.count && object->callers.items[i].address - entry->st_value < entry->st_size; i++) {
         struct caller *caller = &object->callers.items[i];
@@ -136,6 +168,14 @@ static void name_callers_inside(const struct elf_symbol *symbol, void *context)
             caller->symbol = memory_copy_text(symbol->name);
         }
     }
+}
+
+static void name_callers(struct caller_object *object, const struct symbol_files *files)
+{
+    struct naming naming = {.object = object, .files = files};
+    for (size_t i = 0; i < object->callers.count; i++)
+        elf_address_filter_add(&naming.granules, object->callers.items[i].address / GRANULE);
+    symbol_files_visit_some(files, holds_caller, name_callers_inside, &naming);
 }
 
 /* Its parts, such as kernel._omp_fn.0, keep their suffixes. */
@@ -171,7 +211,7 @@ void callers_find_names(struct callers *callers, struct profile *profile)
         const char *refusal = symbol_files_reopen(&files, object->path, object->identity);
         char *warning = refusal ? memory_format("callers in %s have no names: %s", object->path, refusal) : NULL;
         if (!refusal)
-            symbol_files_visit(&files, name_callers_inside, object);
+            name_callers(object, &files);
         name_inductor_kernel(object, &inductor);
         profile_warn(profile, warning);
         memory_free(warning);
