@@ -83,7 +83,7 @@ static enum merge_result add_to_runs(void *runs, struct profile *profile)
 /* A verdict on what happened to be readable could pass a regression, so any bad file is an error. */
 static bool read_side(struct runs *runs, const char *path)
 {
-    if (inputs_visit(&(struct inputs_sink){add_to_runs, runs, NULL}, path) > 0)
+    if (inputs_visit(&(struct inputs_sink){add_to_runs, runs, .thins_timelines = true}, path) > 0)
         return false;
     runs_finish(runs);
     if (runs->list.count > RUNS_LIMIT)

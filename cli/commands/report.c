@@ -96,6 +96,9 @@ static int report_on(struct report_options *options, char **paths, size_t count)
     merge_init(&merge);
     merge.drops_path_counters = !(options->format->traits & FORMAT_SHOWS_PATH_COUNTERS) &&
                                 grouping != GROUP_BY_THREAD && grouping != GROUP_BY_PROCESS;
+    merge.sum.thins_timeline = !(options->format->traits & FORMAT_SHOWS_TIMELINE);
+    merge.keeps_tree_in_pieces = options->format->traits & FORMAT_READS_PIECES && options->source != SOURCE_SAMPLES &&
+                                 !selection_rewrites_tree(&options->selection);
     unsigned failed = inputs_merge(&merge, paths, count);
     merge_finish(&merge);
     bool is_written = merge.sum.processes.count > 0 && write_output(options, &merge.sum);

@@ -12,13 +12,16 @@ int inputs_read_open(struct profile *profile, int fd, char error[PROFILE_ERROR_S
 int inputs_read_without_lines(struct profile *profile, int fd, char error[PROFILE_ERROR_SIZE]);
 
 struct inputs_sink {
-    enum merge_result (*add)(void *context, struct profile *profile); /* may take from the profile */
+    /* May take from the profile. It runs on any thread, but alone. */
+    enum merge_result (*add)(void *context, struct profile *profile);
     void *context;
     struct profile *warned; /* gets a warning for each file that is left out; may be NULL */
+    bool thins_timelines;   /* what timeline_thin() leaves is enough for it */
 };
 
 /* Gives the sink a file, each report and capture in a folder, or the captures of a PID. Names every file that it must
- * leave out on standard error, and returns how many there were. Shows its progress on a terminal. */
+ * leave out on standard error, and returns how many there were. Shows its progress on a terminal. Reports are read on
+ * all processors, and given to the sink in order. */
 unsigned inputs_visit(const struct inputs_sink *sink, const char *path);
 
 /* The same for several paths, into a sum. */

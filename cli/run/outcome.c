@@ -271,7 +271,7 @@ static void show_results(const struct outcome *outcome)
     struct terminal terminal = terminal_for(stderr);
     terminal.max_rows = OUTCOME_TABLE_ROWS;
     merge_init(&merge);
-    merge.drops_path_counters = true;
+    merge.drops_path_counters = merge.sum.thins_timeline = true;
     outcome_merge(outcome, &merge);
     if (merge.sum.processes.count > 0) {
         imports_fold(&merge.sum.sampled);

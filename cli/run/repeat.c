@@ -110,6 +110,7 @@ static void add_run(struct series *series, const struct outcome *outcome, int st
         return;
     struct merge merge;
     merge_init(&merge);
+    merge.sum.thins_timeline = true;
     outcome_merge(outcome, &merge);
     repetitions_add(&series->repetitions, outcome->wall_ns, &merge.sum);
     merge_free(&merge);

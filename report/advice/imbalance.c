@@ -1,6 +1,8 @@
 /* Threads of a process, or ranks of a job, that spend unlike times in one function. */
+#include "report/advice/heavy_rows.h"
 #include "report/advice/rules.h"
 #include "report/merge/communication.h"
+#include "report/model/compact/pieces.h"
 #include "report/model/paths.h"
 #include "report/model/sections.h"
 
@@ -18,6 +20,11 @@ struct load {
     const char *run;
     int64_t member; /* the thread's id, or the rank */
     uint64_t ns;
+};
+
+struct survey {
+    bool *is_candidate; /* by row */
+    ARRAY_OF(struct load) loads;
 };
 
 struct team {
@@ -62,41 +69,46 @@ static size_t sort_and_join(struct load *loads, size_t count, int (*compare)(con
     return kept;
 }
 
-/* Once rows are split by arguments, the tree no longer says which of them a path belongs to. */
-static bool *find_candidates(const struct evidence *evidence)
+static void add_calls(const struct profile *piece, void *calls_by_row)
 {
-    const struct profile *profile = evidence->profile;
-    uint64_t *calls = memory_alloc((profile->rows.count + 1) * sizeof *calls);
-    bool *is_candidate = calls ? memory_alloc(profile->rows.count + 1) : NULL;
-    for (size_t i = 0; is_candidate && i < profile->nodes.count; i++)
-        calls[profile->nodes.items[i].row] += profile->nodes.items[i].calls;
-    for (size_t i = 0; is_candidate && i < profile->rows.count; i++) {
+    uint64_t *calls = calls_by_row;
+    ARRAY_EACH(node, piece->nodes)
+        calls[node->row] += node->calls;
+}
+
+/* Returns how many are left. Once rows are split by arguments, the tree no longer says which of them a path belongs
+ * to. */
+static size_t narrow_candidates(const struct profile *profile, bool *is_candidate)
+{
+    uint64_t *calls = memory_alloc_array(profile->rows.count + 1, sizeof *calls);
+    size_t count = 0;
+    if (calls)
+        pieces_visit(profile, add_calls, calls);
+    for (size_t i = 0; calls && i < profile->rows.count; i++) {
         const struct profile_row *row = &profile->rows.items[i];
-        is_candidate[i] = (row->key.kind == KIND_FUNCTION || row->key.kind == KIND_RANGE) && calls[i] == row->calls &&
-                          row->total_ns >= LEAST_STAKE_NS && !row->is_gathered && !row_waits_for_others(row);
+        is_candidate[i] &= (row->key.kind == KIND_FUNCTION || row->key.kind == KIND_RANGE) && calls[i] == row->calls &&
+                           row->total_ns >= LEAST_STAKE_NS && !row->is_gathered && !row_waits_for_others(row);
+        count += is_candidate[i];
     }
     memory_free(calls);
-    return is_candidate;
+    return count;
 }
 
 /* Less the communication below, or else the ranks that wait would look like the busy ones. */
-static size_t collect_loads(const struct evidence *evidence, struct load *loads)
+static void collect_loads(const struct profile *piece, void *context)
 {
-    const struct profile *profile = evidence->profile;
-    bool *is_candidate = find_candidates(evidence), *is_outermost = paths_find_outermost(profile);
-    uint64_t *waiting_ns = communication_find_below(profile);
-    size_t count = 0;
-    for (size_t i = 0; is_candidate && is_outermost && waiting_ns && i < profile->nodes.count; i++) {
-        const struct profile_node *node = &profile->nodes.items[i];
-        if (is_candidate[node->row] && is_outermost[i])
-            loads[count++] =
-                (struct load){node->row, node->process, text_or_empty(profile->processes.items[node->process].run),
-                              node->thread, node->total_ns > waiting_ns[i] ? node->total_ns - waiting_ns[i] : 0};
+    struct survey *survey = context;
+    bool *is_outermost = paths_find_outermost(piece);
+    uint64_t *waiting_ns = communication_find_below(piece);
+    for (size_t i = 0; is_outermost && waiting_ns && i < piece->nodes.count; i++) {
+        const struct profile_node *node = &piece->nodes.items[i];
+        struct load *load = survey->is_candidate[node->row] && is_outermost[i] ? ARRAY_APPEND(&survey->loads) : NULL;
+        if (load)
+            *load = (struct load){node->row, node->process, text_or_empty(piece->processes.items[node->process].run),
+                                  node->thread, node->total_ns > waiting_ns[i] ? node->total_ns - waiting_ns[i] : 0};
     }
-    memory_free(is_candidate);
     memory_free(is_outermost);
     memory_free(waiting_ns);
-    return sort_and_join(loads, count, compare_threads);
 }
 
 /* One that hardly takes part has another job. */
@@ -174,11 +186,15 @@ static size_t join_by_rank(const struct evidence *evidence, struct load *loads, 
 
 void rule_imbalance(const struct evidence *evidence, struct finding *finding)
 {
-    struct load *loads = memory_alloc((evidence->profile->nodes.count + 1) * sizeof *loads);
-    if (!loads)
-        return;
-    size_t count = collect_loads(evidence, loads);
-    judge_teams(evidence, finding, loads, count, false);
-    judge_teams(evidence, finding, loads, join_by_rank(evidence, loads, count), true);
+    struct survey survey = {.is_candidate = heavy_rows_find(evidence->profile, LEAST_WALL_PERCENT)};
+    if (survey.is_candidate && narrow_candidates(evidence->profile, survey.is_candidate))
+        pieces_visit(evidence->profile, collect_loads, &survey);
+    struct load *loads = survey.loads.items;
+    if (loads) {
+        size_t count = sort_and_join(loads, survey.loads.count, compare_threads);
+        judge_teams(evidence, finding, loads, count, false);
+        judge_teams(evidence, finding, loads, join_by_rank(evidence, loads, count), true);
+    }
     memory_free(loads);
+    memory_free(survey.is_candidate);
 }

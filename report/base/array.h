@@ -8,6 +8,12 @@
 #define ARRAY_EACH(item, array) \
     for (__typeof__(*(array).items) *(item) = (array).items; (item) && (item) < (array).items + (array).count; (item)++)
 
+/* Makes room for `wanted` items in all, if there is the memory. */
+#define ARRAY_RESERVE(array, wanted) \
+    array_reserve(&(array)->items, (array)->count, &(array)->capacity, sizeof *(array)->items, wanted)
+
+bool array_reserve(void *items_pointer, size_t count, size_t *capacity, size_t item_size, size_t wanted);
+
 /* Appends `*item` to the array, and zeroes it, so that what it owns is now the array's. Does nothing without memory. */
 #define ARRAY_TAKE(array, item) \
     do { \

@@ -10,6 +10,9 @@
 /* Returns zeroed memory aligned to 16 bytes, or NULL. */
 void *memory_alloc(size_t size);
 void memory_free(void *block);
+/* Gives the block that `*block_pointer` points at, or NULL, a larger size, and may move it. Its first `used` bytes
+ * stay, and the rest are not zeroed. False without memory, with nothing changed. */
+bool memory_enlarge(void *block_pointer, size_t used, size_t size);
 /* NULL too if the product does not fit a size_t. */
 void *memory_alloc_array(size_t count, size_t item_size);
 

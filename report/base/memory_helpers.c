@@ -1,4 +1,4 @@
-#include "report/base/memory.h"
+#include "report/base/array.h"
 
 #include <stdarg.h>
 #include <stdint.h>
@@ -41,22 +41,38 @@ char *memory_format(const char *format, ...)
     return text;
 }
 
+/* The command has its own, since realloc moves a large block without copying it. */
+__attribute__((weak)) bool memory_enlarge(void *block_pointer, size_t used, size_t size)
+{
+    void *old, *larger = memory_alloc(size);
+    if (!larger)
+        return false;
+    memcpy(&old, block_pointer, sizeof old);
+    if (used)
+        memcpy(larger, old, used);
+    memcpy(block_pointer, &larger, sizeof larger);
+    memory_free(old);
+    return true;
+}
+
+bool array_reserve(void *items_pointer, size_t count, size_t *capacity, size_t item_size, size_t wanted)
+{
+    if (wanted <= *capacity)
+        return true;
+    size_t size;
+    if (!memory_enlarge(items_pointer, count * item_size,
+                        __builtin_mul_overflow(wanted, item_size, &size) ? SIZE_MAX : size))
+        return false;
+    *capacity = wanted;
+    return true;
+}
+
 bool memory_grow(void *items_pointer, size_t count, size_t *capacity, size_t item_size)
 {
+    if (count >= *capacity && !array_reserve(items_pointer, count, capacity, item_size, *capacity ? *capacity * 2 : 4))
+        return false;
     char *items;
     memcpy(&items, items_pointer, sizeof items);
-    if (count < *capacity) {
-        memset(items + count * item_size, 0, item_size);
-        return true;
-    }
-    size_t larger = *capacity ? *capacity * 2 : 4;
-    char *grown = memory_alloc_array(larger, item_size);
-    if (!grown)
-        return false;
-    if (count)
-        memcpy(grown, items, count * item_size);
-    memcpy(items_pointer, &grown, sizeof grown);
-    *capacity = larger;
-    memory_free(items);
+    memset(items + count * item_size, 0, item_size);
     return true;
 }

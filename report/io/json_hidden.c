@@ -26,37 +26,33 @@ void json_hidden_write_inside(struct json_writer *writer, const struct sampled_n
     writer_put_text(writer, node->inside.count ? "]]" : "");
 }
 
-bool json_hidden_read_frame(struct sampled *sampled, const json_t *object)
+bool json_hidden_read_frame(struct sampled *sampled, const struct json_item *object)
 {
-    const json_t *stored_parent = json_object_get(object, "parent");
+    const struct json_item *stored_parent = item_member(object, "parent");
     uint64_t parent = 0;
-    if ((stored_parent && !values_read_count(stored_parent, &parent)) || parent > sampled->hidden.count)
+    if ((stored_parent && !item_read_count(stored_parent, &parent)) || parent > sampled->hidden.count)
         return false;
     struct hidden_frame *frame = ARRAY_APPEND(&sampled->hidden);
     if (!frame)
         return false;
     *frame = (struct hidden_frame){
-        parent, memory_copy_text(values_string(object, "name")), memory_copy_text(values_string(object, "object")),
-        text_find(sampled_language_names, SAMPLED_LANGUAGE_COUNT, values_string(object, "language")) %
+        parent, memory_copy_text(item_string(object, "name")), memory_copy_text(item_string(object, "object")),
+        text_find(sampled_language_names, SAMPLED_LANGUAGE_COUNT, item_string(object, "language")) %
             SAMPLED_LANGUAGE_COUNT,
-        text_find(sampled_form_names, SAMPLED_FORM_COUNT, values_string(object, "form")) % SAMPLED_FORM_COUNT};
+        text_find(sampled_form_names, SAMPLED_FORM_COUNT, item_string(object, "form")) % SAMPLED_FORM_COUNT};
     return frame->name && frame->object;
 }
 
-bool json_hidden_read_inside(struct sampled_node *node, const json_t *object)
+bool json_hidden_read_inside(struct sampled_node *node, const struct json_item *object)
 {
-    size_t index;
-    const json_t *stored;
-    json_array_foreach(json_object_get(object, "inside"), index, stored) {
+    ITEM_EACH(stored, item_member(object, "inside")) {
+        uint64_t numbers[5];
         struct hidden_samples *part = ARRAY_APPEND(&node->inside);
-        if (!part)
+        if (!part || !item_read_counts(stored, numbers, COUNT_OF(numbers)))
             return false;
-        uint64_t *numbers[] = {&part->hidden, &part->amounts.samples, &part->amounts.cpu_ns,
-                               &part->amounts.wait_samples, &part->amounts.wait_ns};
-        for (size_t i = 0; i < COUNT_OF(numbers); i++) {
-            if (!values_read_count(json_array_get(stored, i), numbers[i]))
-                return false;
-        }
+        *part = (struct hidden_samples){
+            numbers[0],
+            {.samples = numbers[1], .cpu_ns = numbers[2], .wait_samples = numbers[3], .wait_ns = numbers[4]}};
     }
     return true;
 }

@@ -2,6 +2,7 @@
 #ifndef LIBPROF_JSON_HIDDEN_H
 #define LIBPROF_JSON_HIDDEN_H
 
+#include "report/io/json_items.h"
 #include "report/io/json_writer.h"
 #include "report/model/sampled/sampled.h"
 
@@ -10,7 +11,7 @@ void json_hidden_write_frames(struct json_writer *writer, const struct sampled *
 void json_hidden_write_inside(struct json_writer *writer, const struct sampled_node *node);
 
 /* Each is false for damage, or without memory. */
-bool json_hidden_read_frame(struct sampled *sampled, const json_t *object);
-bool json_hidden_read_inside(struct sampled_node *node, const json_t *object);
+bool json_hidden_read_frame(struct sampled *sampled, const struct json_item *object);
+bool json_hidden_read_inside(struct sampled_node *node, const struct json_item *object);
 
 #endif

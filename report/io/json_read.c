@@ -2,20 +2,25 @@
 
 #include "report/io/json_rows.h"
 #include "report/io/json_sampled.h"
+#include "report/io/json_stream.h"
 #include "report/io/json_tables.h"
 #include "report/io/json_warnings.h"
+#include "report/model/compact/timeline.h"
 #include "report/model/sampled/sums.h"
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
+enum { EVENTS_BETWEEN_THINNINGS = 1 << 15 };
+
 struct parser {
     struct profile *profile;
-    const char *start, *next, *end;
+    struct json_stream stream;
     char *error;
     bool has_format, has_version, has_rows, has_nodes;
     json_t *warnings, *warning_counts; /* kept until the coverage is known */
+    size_t events_to_thin;
 };
 
 void report_json_set_up(void)
@@ -37,23 +42,14 @@ __attribute__((format(printf, 2, 3))) static bool fail(struct parser *parser, co
 
 static bool fail_syntax(struct parser *parser, const char *cause)
 {
-    if (parser->next >= parser->end)
-        return fail(parser, "the report is truncated, at %td bytes", parser->end - parser->start);
-    return fail(parser, "invalid JSON at byte %td: %s", parser->next - parser->start, cause);
-}
-
-static void skip_space(struct parser *parser)
-{
-    while (parser->next < parser->end && *parser->next && strchr(" \t\r\n", *parser->next))
-        parser->next++;
+    if (stream_is_at_end(&parser->stream))
+        return fail(parser, "the report is truncated, at %zu bytes", stream_position(&parser->stream));
+    return fail(parser, "invalid JSON at byte %zu: %s", stream_position(&parser->stream), cause);
 }
 
 static bool accept(struct parser *parser, char token)
 {
-    skip_space(parser);
-    bool found = parser->next < parser->end && *parser->next == token;
-    parser->next += found;
-    return found;
+    return stream_accept(&parser->stream, token);
 }
 
 static bool expect(struct parser *parser, char token)
@@ -66,26 +62,49 @@ static bool expect(struct parser *parser, char token)
 static json_t *parse_value(struct parser *parser)
 {
     json_error_t error;
-    json_t *value = json_loadb(parser->next, (size_t)(parser->end - parser->next),
-                               JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, &error);
-    parser->next += error.position;
+    json_t *value = stream_read_value(&parser->stream, &error);
     if (!value)
         fail_syntax(parser, error.text);
     return value;
 }
 
-static bool read_list(struct parser *parser, json_entry_reader *read_item)
+static bool read_entry(struct parser *parser, json_entry_reader *read)
+{
+    json_error_t error;
+    const struct json_item *entry = stream_read_item(&parser->stream, &error);
+    return entry ? read(parser->profile, entry, parser->error) : fail_syntax(parser, error.text);
+}
+
+static const struct profile_event *find_stray_event(const struct profile *profile)
+{
+    ARRAY_EACH(event, profile->events) {
+        if (event->row >= profile->rows.count || event->process >= profile->processes.count)
+            return event;
+    }
+    return NULL;
+}
+
+/* An event may go only once it is known to be sound, so none goes while one names what is not read yet. */
+static void thin_timeline(struct parser *parser)
+{
+    struct profile *profile = parser->profile;
+    if (!profile->thins_timeline || profile->events.count < parser->events_to_thin)
+        return;
+    if (!find_stray_event(profile))
+        timeline_thin(profile);
+    parser->events_to_thin = 2 * profile->events.count + EVENTS_BETWEEN_THINNINGS;
+}
+
+static bool read_list(struct parser *parser, json_entry_reader *read)
 {
     if (!expect(parser, '['))
         return false;
     if (accept(parser, ']'))
         return true;
     do {
-        json_t *item = parse_value(parser);
-        bool read = item && read_item(parser->profile, item, parser->error);
-        json_decref(item);
-        if (!read)
+        if (!read_entry(parser, read))
             return false;
+        thin_timeline(parser);
     } while (accept(parser, ','));
     return expect(parser, ']');
 }
@@ -179,9 +198,9 @@ static bool read_object(struct parser *parser, bool (*read_value)(struct parser 
 
 static bool read_member_of_sampled(struct parser *parser, const char *key)
 {
-    json_entry_reader *read_entry = json_sampled_reader_for(key);
-    if (read_entry)
-        return read_list(parser, read_entry);
+    json_entry_reader *read = json_sampled_reader_for(key);
+    if (read)
+        return read_list(parser, read);
     json_t *value = parse_value(parser);
     json_decref(value);
     return value != NULL;
@@ -207,8 +226,8 @@ static bool read_members(struct parser *parser)
 {
     if (!read_object(parser, read_member))
         return false;
-    skip_space(parser);
-    return parser->next == parser->end || fail_syntax(parser, "more follows the report; keep one report in a file");
+    return stream_has_only_space(&parser->stream) ||
+           fail_syntax(parser, "more follows the report; keep one report in a file");
 }
 
 static bool check_references(struct parser *parser)
@@ -224,9 +243,9 @@ static bool check_references(struct parser *parser)
             return fail(parser, "entry %zu of \"processes\" has no id", i);
     }
     for (size_t i = 0; i < profile->rows.count; i++) {
-        const struct profile_row *row = &profile->rows.items[i];
-        for (size_t j = 0; j < row->shares.count; j++) {
-            if (row->shares.items[j].process >= processes)
+        struct profile_share share;
+        for (size_t offset = 0; shares_next(&profile->rows.items[i].shares, &offset, &share);) {
+            if (share.process >= processes)
                 return fail(parser, "entry %zu of \"functions\" names a process that is not there", i);
         }
     }
@@ -235,28 +254,45 @@ static bool check_references(struct parser *parser)
         if (node->row >= profile->rows.count || node->process >= processes)
             return fail(parser, "entry %zu of \"tree\" names a function or process that is not there", i + 1);
     }
-    for (size_t i = 0; i < profile->events.count; i++) {
-        const struct profile_event *event = &profile->events.items[i];
-        if (event->row >= profile->rows.count || event->process >= processes)
-            return fail(parser, "entry %zu of \"timeline\" names a function or process that is not there", i + 1);
-    }
+    const struct profile_event *stray = find_stray_event(profile);
+    if (stray)
+        return fail(parser, "entry %zu of \"timeline\" names a function or process that is not there",
+                    profile->thinned_events + (size_t)(stray - profile->events.items) + 1);
     const char *list = json_sampled_find_stray(profile);
     return !list || fail(parser, "an entry of \"%s\" in \"sampled\" names something that is not there", list);
 }
 
-int report_read_json(struct profile *profile, const char *text, size_t size, char error[PROFILE_ERROR_SIZE])
+static bool holds(const char *text, size_t size, const char *word)
 {
-    static const char byte_order_mark[] = "\xEF\xBB\xBF", name[] = "\"libprof\"";
-    struct parser parser = {.profile = profile, .start = text, .next = text, .end = text + size, .error = error};
+    return memmem(text, size, word, strlen(word)) != NULL;
+}
+
+bool report_json_is_announced(const char *text, size_t size)
+{
+    return holds(text, size, "\"format\"") && holds(text, size, "\"libprof\"");
+}
+
+void report_describe_read_error(char error[PROFILE_ERROR_SIZE], int code)
+{
+    snprintf(error, PROFILE_ERROR_SIZE, "%s", code == -EFBIG ? "larger than the limit of 1 GiB" : strerror(-code));
+}
+
+int report_read_json(struct profile *profile, const char *head, size_t size, int fd, char error[PROFILE_ERROR_SIZE])
+{
+    size_t mark = size >= 3 && memcmp(head, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+    struct parser parser = {
+        .profile = profile,
+        .stream = {.head = head + mark, .head_size = size - mark, .fd = fd, .limit = CAPTURE_MAX_BYTES, .passed = mark},
+        .error = error,
+        .events_to_thin = EVENTS_BETWEEN_THINNINGS};
     unsigned failures = memory_failures();
     error[0] = '\0';
-    if (size >= 3 && memcmp(text, byte_order_mark, 3) == 0)
-        parser.next += 3;
     /* The search spares a parse of some other tool's huge trace. */
     bool read =
-        accept(&parser, '{') && memmem(text, size, name, sizeof name - 1)
+        accept(&parser, '{') && holds(head, size, "\"libprof\"")
             ? read_members(&parser) && check_references(&parser)
             : fail(&parser, "%s", size ? "not a libprof report (JSON in UTF-8) or capture" : "the file is empty");
+    stream_free(&parser.stream);
     if (read) {
         json_warnings_read(profile, parser.warnings, parser.warning_counts);
         profile_name_overloads(profile);
@@ -268,5 +304,7 @@ int report_read_json(struct profile *profile, const char *text, size_t size, cha
         snprintf(error, PROFILE_ERROR_SIZE, "out of memory");
         return -ENOMEM;
     }
-    return read ? 0 : -EINVAL;
+    if (parser.stream.error)
+        report_describe_read_error(error, parser.stream.error);
+    return parser.stream.error ?: read ? 0 : -EINVAL;
 }

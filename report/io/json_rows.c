@@ -8,6 +8,8 @@
 #include <stdio.h>
 #include <string.h>
 
+enum { ITEMS_OF_BUCKET = 3 };
+
 /* What is wrong with an entry: in each, the key of the first such fault, or NULL. */
 struct faults {
     const char *not_whole; /* it is there, and is no whole number */
@@ -27,89 +29,93 @@ static void note(const char **fault, const char *key)
 }
 
 /* Zero if it is missing. */
-static uint64_t count_in(const json_t *object, const char *key, struct faults *faults)
+ITEMS_INLINE uint64_t count_in(const struct json_item *object, const char *key, struct faults *faults)
 {
-    const json_t *value = json_object_get(object, key);
+    const struct json_item *value = item_member(object, key);
     uint64_t count = 0;
-    if (value && !values_read_count(value, &count))
+    if (value && !item_read_count(value, &count))
         note(&faults->not_whole, key);
     return count;
 }
 
-static int64_t thread_in(const json_t *object, struct faults *faults)
+static int64_t thread_in(const struct json_item *object, struct faults *faults)
 {
-    const json_t *value = json_object_get(object, "thread");
-    return json_is_integer(value) ? json_integer_value(value) : (int64_t)count_in(object, "thread", faults);
+    const struct json_item *value = item_member(object, "thread");
+    return item_is(value, JSON_INTEGER) ? value->integer : (int64_t)count_in(object, "thread", faults);
 }
 
-static void read_fields(void *row_or_node, const json_t *object, const struct profile_field *fields,
+static void read_fields(void *row_or_node, const struct json_item *object, const struct profile_field *fields,
                         struct faults *faults)
 {
     for (const struct profile_field *field = fields; field->key; field++)
         *profile_field_in(row_or_node, field) = count_in(object, field->key, faults);
-    if (!json_object_get(object, "calls"))
+    if (!item_member(object, "calls"))
         note(&faults->damaged, "calls");
 }
 
-static void read_counters(struct profile *profile, struct profile_counters **counters, const json_t *object,
-                          const json_t *value_counts, struct faults *faults)
+static void read_counters(struct profile *profile, struct profile_counters **counters, const struct json_item *object,
+                          const struct json_item *value_counts, struct faults *faults)
 {
-    const char *name;
-    json_t *value;
-    json_object_foreach(json_object_get(object, "counters"), name, value) {
-        const struct profile_metric *metric = metrics_named(&profile->metrics, name);
+    const struct json_item *values = item_member(object, "counters"), *place = NULL, *value;
+    while ((value = item_next_member(values, &place))) {
+        const struct profile_metric *metric = metrics_named(&profile->metrics, value->key);
         uint64_t whole, value_count = 0;
-        values_read_count(json_object_get(value_counts, name), &value_count);
-        if (value_count && json_is_number(value))
-            profile_counters_add_mean(counters, metric, json_number_value(value), value_count);
-        else if (values_read_count(value, &whole))
+        item_read_count(item_member(value_counts, value->key), &value_count);
+        if (value_count && item_is(value, JSON_REAL))
+            profile_counters_add_mean(counters, metric, value->real, value_count);
+        else if (value_count && item_is(value, JSON_INTEGER))
+            profile_counters_add_mean(counters, metric, (double)value->integer, value_count);
+        else if (item_read_count(value, &whole))
             profile_counters_add(counters, metric, whole);
         else
             note(&faults->damaged, "counters");
     }
 }
 
-static void read_measures(struct profile *profile, struct profile_row *row, const json_t *object, struct faults *faults)
+static void read_measures(struct profile *profile, struct profile_row *row, const struct json_item *object,
+                          struct faults *faults)
 {
     read_fields(row, object, profile_row_fields, faults);
     uint64_t min_ns = count_in(object, "min_ns", faults), max_ns = count_in(object, "max_ns", faults);
     if (row->completed)
         profile_row_add_extremes(row, min_ns, max_ns);
-    const json_t *buckets = json_object_get(object, "histogram");
-    for (size_t i = 0; i < json_array_size(buckets); i++) {
-        const json_t *bucket = json_array_get(buckets, i);
-        uint64_t value_ns, count;
-        if (values_read_count(json_array_get(bucket, 0), &value_ns) &&
-            values_read_count(json_array_get(bucket, 1), &count))
-            histogram_add(&row->histogram, value_ns, count);
+    const struct json_item *buckets = item_member(object, "histogram");
+    if (item_is(buckets, JSON_ARRAY))
+        ARRAY_RESERVE(&row->histogram.buckets, buckets->span / ITEMS_OF_BUCKET);
+    ITEM_EACH(bucket, buckets) {
+        uint64_t value_and_count[2];
+        if (item_read_counts(bucket, value_and_count, 2))
+            histogram_add(&row->histogram, value_and_count[0], value_and_count[1]);
         else
             note(&faults->damaged, "histogram");
     }
-    read_counters(profile, &row->counters, object, json_object_get(object, "counter_samples"), faults);
+    read_counters(profile, &row->counters, object, item_member(object, "counter_samples"), faults);
 }
 
-static void read_shares(struct profile_row *row, const json_t *list, struct faults *faults)
+static void read_shares(struct profile_row *row, const struct json_item *list, struct faults *faults)
 {
-    for (size_t i = 0; i < json_array_size(list); i++) {
-        const json_t *object = json_array_get(list, i);
-        struct profile_share *share = ARRAY_APPEND(&row->shares);
-        if (!share || !json_object_get(object, "process") || !json_object_get(object, "calls")) {
+    ITEM_EACH(object, list) {
+        if (!item_member(object, "process") || !item_member(object, "calls")) {
             note(&faults->damaged, "by_process");
             return;
         }
-        read_fields(share, object, profile_share_fields, faults);
-        share->process = count_in(object, "process", faults);
+        struct profile_share share;
+        read_fields(&share, object, profile_share_fields, faults);
+        share.process = count_in(object, "process", faults);
+        shares_append(&row->shares, &share);
     }
 }
 
-static void read_groups(struct profile *profile, struct profile_row *row, const json_t *list, struct faults *faults)
+static void read_groups(struct profile *profile, struct profile_row *row, const struct json_item *list,
+                        struct faults *faults)
 {
-    for (size_t i = 0; i < json_array_size(list); i++) {
-        const json_t *object = json_array_get(list, i);
-        struct row_group group = {.is_labelled = json_is_true(json_object_get(object, "labelled")),
+    ITEM_EACH(object, list) {
+        struct row_group group = {.is_labelled = item_is(item_member(object, "labelled"), JSON_TRUE),
                                   .measures = MEASURES_EMPTY};
-        if (!json_arguments_read(&group.arguments, json_object_get(object, "args")))
+        json_t *arguments = item_to_object(item_member(object, "args"));
+        if (!json_arguments_read(&group.arguments, arguments))
             note(&faults->damaged, "args");
+        json_decref(arguments);
         read_measures(profile, &group.measures, object, faults);
         measures_add_group(profile, row, &group);
         arguments_free(&group.arguments);
@@ -117,11 +123,11 @@ static void read_groups(struct profile *profile, struct profile_row *row, const 
     }
 }
 
-static void read_launch_times(struct profile *profile, struct profile_row *row, const json_t *object,
+static void read_launch_times(struct profile *profile, struct profile_row *row, const struct json_item *object,
                               struct faults *faults)
 {
     for (enum launch_time which = 0; which < LAUNCH_TIME_COUNT; which++) {
-        const json_t *stored = json_object_get(object, profile_launch_time_names[which]);
+        const struct json_item *stored = item_member(object, profile_launch_time_names[which]);
         if (!stored)
             continue;
         struct profile_row measures = MEASURES_EMPTY;
@@ -132,31 +138,32 @@ static void read_launch_times(struct profile *profile, struct profile_row *row, 
 }
 
 /* A role that this version does not know is left out. */
-static unsigned read_roles(const struct profile_row *row, const json_t *list)
+static unsigned read_roles(const struct profile_row *row, const struct json_item *list)
 {
-    if (!json_is_array(list))
+    if (!item_is(list, JSON_ARRAY))
         return row_roles_from_names(row);
     unsigned roles = 0;
-    for (size_t i = 0; i < json_array_size(list); i++) {
-        unsigned bit = text_find(row_role_names, ROLE_COUNT, text_or_empty(json_string_value(json_array_get(list, i))));
+    ITEM_EACH(name, list) {
+        unsigned bit = text_find(row_role_names, ROLE_COUNT, text_or_empty(item_text(name)));
         roles |= bit < ROLE_COUNT ? 1U << bit : 0;
     }
     return roles;
 }
 
-static struct profile_row *add_row(struct profile *profile, const json_t *object, char error[PROFILE_ERROR_SIZE])
+static struct profile_row *add_row(struct profile *profile, const struct json_item *object,
+                                   char error[PROFILE_ERROR_SIZE])
 {
-    const char *base_name = values_string(object, "base_name");
-    struct row_key key = {.name = *base_name ? base_name : values_string(object, "name"),
-                          .signature = values_string(object, "signature"),
-                          .object = values_string(object, "object"),
-                          .kind = text_find(profile_kind_names, KIND_COUNT, values_string(object, "kind"))};
+    const char *base_name = item_string(object, "base_name");
+    struct row_key key = {.name = *base_name ? base_name : item_string(object, "name"),
+                          .signature = item_string(object, "signature"),
+                          .object = item_string(object, "object"),
+                          .kind = text_find(profile_kind_names, KIND_COUNT, item_string(object, "kind"))};
     size_t index = profile->rows.count;
-    if (key.kind >= KIND_SAMPLED || !json_is_string(json_object_get(object, "name"))) {
+    if (key.kind >= KIND_SAMPLED || !item_is(item_member(object, "name"), JSON_STRING)) {
         snprintf(error, PROFILE_ERROR_SIZE, "entry %zu of \"functions\" has no name or no known kind", index);
         return NULL;
     }
-    char *api = device_parse(&key.device, values_string(object, "device"));
+    char *api = device_parse(&key.device, item_string(object, "device"));
     struct profile_row *row = api ? profile_row(profile, &key) : NULL;
     memory_free(api);
     if (profile->rows.count > index)
@@ -165,17 +172,17 @@ static struct profile_row *add_row(struct profile *profile, const json_t *object
     return NULL;
 }
 
-bool json_read_row(struct profile *profile, json_t *object, char error[PROFILE_ERROR_SIZE])
+bool json_read_row(struct profile *profile, const struct json_item *object, char error[PROFILE_ERROR_SIZE])
 {
     struct profile_row *row = add_row(profile, object, error);
     if (!row)
         return false;
     struct faults faults = {0};
-    row_describe_from_names(row, values_string(object, "category"));
-    row->roles = (uint16_t)read_roles(row, json_object_get(object, "roles"));
+    row_describe_from_names(row, item_string(object, "category"));
+    row->roles = (uint16_t)read_roles(row, item_member(object, "roles"));
     read_measures(profile, row, object, &faults);
-    read_shares(row, json_object_get(object, "by_process"), &faults);
-    read_groups(profile, row, json_object_get(object, "by_args"), &faults);
+    read_shares(row, item_member(object, "by_process"), &faults);
+    read_groups(profile, row, item_member(object, "by_args"), &faults);
     read_launch_times(profile, row, object, &faults);
     if (faults.not_whole)
         return json_refuse_number(error, faults.not_whole, "functions");
@@ -185,14 +192,16 @@ bool json_read_row(struct profile *profile, json_t *object, char error[PROFILE_E
     return !faults.damaged;
 }
 
-static void read_location(struct profile_node *node, json_t *object, struct faults *faults)
+static void read_location(struct profile_node *node, const struct json_item *object, struct faults *faults)
 {
-    node->location = json_is_object(object) ? memory_alloc(sizeof *node->location) : NULL;
-    if (node->location)
-        note(&faults->not_whole, record_read(&record_of_location, node->location, object));
+    if (!item_is(object, JSON_OBJECT) || !(node->location = memory_alloc(sizeof *node->location)))
+        return;
+    json_t *stored = item_to_object(object);
+    note(&faults->not_whole, record_read(&record_of_location, node->location, stored));
+    json_decref(stored);
 }
 
-bool json_read_node(struct profile *profile, json_t *object, char error[PROFILE_ERROR_SIZE])
+bool json_read_node(struct profile *profile, const struct json_item *object, char error[PROFILE_ERROR_SIZE])
 {
     struct profile_node *node = ARRAY_APPEND(&profile->nodes);
     if (!node)
@@ -200,17 +209,17 @@ bool json_read_node(struct profile *profile, json_t *object, char error[PROFILE_
     struct faults faults = {0};
     size_t id = profile->nodes.count;
     uint64_t stored_id = count_in(object, "id", &faults);
-    node->parent = json_is_null(json_object_get(object, "parent")) ? 0 : count_in(object, "parent", &faults);
+    node->parent = item_is(item_member(object, "parent"), JSON_NULL) ? 0 : count_in(object, "parent", &faults);
     node->row = count_in(object, "function", &faults);
     node->process = count_in(object, "process", &faults);
     node->thread = thread_in(object, &faults);
-    node->folded = json_is_true(json_object_get(object, "folded"));
+    node->folded = item_is(item_member(object, "folded"), JSON_TRUE);
     read_fields(node, object, profile_node_fields, &faults);
     read_counters(profile, &node->counters, object, NULL, &faults);
-    read_location(node, json_object_get(object, "location"), &faults);
+    read_location(node, item_member(object, "location"), &faults);
     if (faults.not_whole)
         return json_refuse_number(error, faults.not_whole, "tree");
-    if (stored_id != id || node->parent >= id || !json_object_get(object, "function")) {
+    if (stored_id != id || node->parent >= id || !item_member(object, "function")) {
         snprintf(error, PROFILE_ERROR_SIZE, "entry %zu of \"tree\" has a wrong id, parent or function", id);
         return false;
     }
@@ -220,7 +229,7 @@ bool json_read_node(struct profile *profile, json_t *object, char error[PROFILE_
     return !faults.damaged;
 }
 
-bool json_read_event(struct profile *profile, json_t *object, char error[PROFILE_ERROR_SIZE])
+bool json_read_event(struct profile *profile, const struct json_item *object, char error[PROFILE_ERROR_SIZE])
 {
     struct profile_event *event = ARRAY_APPEND(&profile->events);
     if (!event)
@@ -235,13 +244,13 @@ bool json_read_event(struct profile *profile, json_t *object, char error[PROFILE
     event->duration_ns = count_in(object, "duration_ns", &faults);
     event->stream = (uint32_t)count_in(object, "stream", &faults);
     event->correlation = (uint32_t)count_in(object, "correlation", &faults);
-    event->is_open = json_is_true(json_object_get(object, "open"));
+    event->is_open = item_is(item_member(object, "open"), JSON_TRUE);
     if (faults.not_whole)
         return json_refuse_number(error, faults.not_whole, "timeline");
-    if ((row | process) <= UINT32_MAX && json_object_get(object, "function") && json_object_get(object, "start_ns") &&
-        json_object_get(object, "duration_ns"))
+    if ((row | process) <= UINT32_MAX && item_member(object, "function") && item_member(object, "start_ns") &&
+        item_member(object, "duration_ns"))
         return true;
     snprintf(error, PROFILE_ERROR_SIZE, "entry %zu of \"timeline\" has a wrong function, start or duration",
-             profile->events.count);
+             profile->thinned_events + profile->events.count);
     return false;
 }

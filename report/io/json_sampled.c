@@ -167,13 +167,13 @@ static bool refuse(char *error, const char *key)
 }
 
 /* One that is missing or null stays as it is. */
-static bool read_count(const json_t *object, const char *key, uint64_t *count, char *error)
+static bool read_count(const struct json_item *object, const char *key, uint64_t *count, char *error)
 {
-    const json_t *value = json_object_get(object, key);
-    return !value || json_is_null(value) || values_read_count(value, count) || refuse(error, key);
+    const struct json_item *value = item_member(object, key);
+    return !value || item_is(value, JSON_NULL) || item_read_count(value, count) || refuse(error, key);
 }
 
-static bool read_index_as_id(const json_t *object, const char *key, size_t *id, char *error)
+static bool read_index_as_id(const struct json_item *object, const char *key, size_t *id, char *error)
 {
     uint64_t index = UINT64_MAX;
     bool is_read = read_count(object, key, &index, error);
@@ -181,7 +181,7 @@ static bool read_index_as_id(const json_t *object, const char *key, size_t *id, 
     return is_read;
 }
 
-static bool read_fields(void *entry, const json_t *object, const struct profile_field *fields, char *error)
+static bool read_fields(void *entry, const struct json_item *object, const struct profile_field *fields, char *error)
 {
     for (const struct profile_field *field = fields; field->key; field++) {
         if (!read_count(object, field->key, profile_field_in(entry, field), error))
@@ -190,22 +190,22 @@ static bool read_fields(void *entry, const json_t *object, const struct profile_
     return true;
 }
 
-static char *copy_member(const json_t *object, const char *key)
+static char *copy_member(const struct json_item *object, const char *key)
 {
-    return text_copy(json_string_value(json_object_get(object, key)));
+    return text_copy(item_text(item_member(object, key)));
 }
 
-static bool read_process(struct profile *profile, json_t *object, char *error)
+static bool read_process(struct profile *profile, const struct json_item *object, char *error)
 {
     struct sampled_process *process = ARRAY_APPEND(&profile->sampled.processes);
     if (!process)
         return false;
     process->clock = copy_member(object, "clock");
-    process->is_first = json_is_true(json_object_get(object, "first"));
+    process->is_first = item_is(item_member(object, "first"), JSON_TRUE);
     return read_fields(process, object, process_fields, error);
 }
 
-static bool read_thread(struct profile *profile, json_t *object, char *error)
+static bool read_thread(struct profile *profile, const struct json_item *object, char *error)
 {
     struct sampled_thread *thread = ARRAY_APPEND(&profile->sampled.threads);
     if (!thread)
@@ -215,27 +215,27 @@ static bool read_thread(struct profile *profile, json_t *object, char *error)
 }
 
 /* A language or a form of a later release counts as the first. */
-static bool read_function(struct profile *profile, json_t *object, char *error)
+static bool read_function(struct profile *profile, const struct json_item *object, char *error)
 {
-    if (!json_is_string(json_object_get(object, "name")))
+    if (!item_is(item_member(object, "name"), JSON_STRING))
         return refuse(error, "name");
     struct sampled_function *function = ARRAY_APPEND(&profile->sampled.functions);
     if (!function)
         return false;
     function->name = copy_member(object, "base_name") ?: copy_member(object, "name");
-    function->object = memory_copy_text(values_string(object, "object"));
+    function->object = memory_copy_text(item_string(object, "object"));
     function->signature = copy_member(object, "signature");
     function->file = copy_member(object, "file");
-    function->language = text_find(sampled_language_names, SAMPLED_LANGUAGE_COUNT, values_string(object, "language")) %
+    function->language = text_find(sampled_language_names, SAMPLED_LANGUAGE_COUNT, item_string(object, "language")) %
                          SAMPLED_LANGUAGE_COUNT;
     function->form =
-        text_find(sampled_form_names, SAMPLED_FORM_COUNT, values_string(object, "form")) % SAMPLED_FORM_COUNT;
+        text_find(sampled_form_names, SAMPLED_FORM_COUNT, item_string(object, "form")) % SAMPLED_FORM_COUNT;
     return function->name && function->object && read_count(object, "line", &function->line, error);
 }
 
-static bool read_binary(struct profile *profile, json_t *object, char *error)
+static bool read_binary(struct profile *profile, const struct json_item *object, char *error)
 {
-    if (!json_is_string(json_object_get(object, "path")))
+    if (!item_is(item_member(object, "path"), JSON_STRING))
         return refuse(error, "path");
     struct sampled_binary *binary = ARRAY_APPEND(&profile->sampled.binaries);
     if (binary)
@@ -243,15 +243,13 @@ static bool read_binary(struct profile *profile, json_t *object, char *error)
     return binary != NULL;
 }
 
-static bool read_site(struct profile *profile, json_t *object, char *error)
+static bool read_site(struct profile *profile, const struct json_item *object, char *error)
 {
     struct sampled_site *site = ARRAY_APPEND(&profile->sampled.sites);
     if (!site)
         return false;
     site->file = copy_member(object, "file");
-    size_t index;
-    json_t *stored;
-    json_array_foreach(json_object_get(object, "inlined"), index, stored) {
+    ITEM_EACH(stored, item_member(object, "inlined")) {
         struct inlined_frame *frame = ARRAY_APPEND(&site->inlined);
         if (!frame)
             return false;
@@ -263,19 +261,17 @@ static bool read_site(struct profile *profile, json_t *object, char *error)
            read_count(object, "address", &site->address, error) && read_count(object, "line", &site->line, error);
 }
 
-static bool read_node(struct profile *profile, json_t *object, char *error)
+static bool read_node(struct profile *profile, const struct json_item *object, char *error)
 {
     struct sampled_node *node = ARRAY_APPEND(&profile->sampled.nodes);
     if (!node)
         return false;
-    size_t index;
-    json_t *pair;
-    json_array_foreach(json_object_get(object, "sites"), index, pair) {
+    ITEM_EACH(stored, item_member(object, "sites")) {
+        uint64_t pair[2];
         struct site_samples *place = ARRAY_APPEND(&node->sites);
-        if (!place || !values_read_count(json_array_get(pair, 0), &place->site) ||
-            !values_read_count(json_array_get(pair, 1), &place->samples))
+        if (!place || !item_read_counts(stored, pair, COUNT_OF(pair)))
             return refuse(error, "sites");
-        place->site++;
+        *place = (struct site_samples){.site = pair[0] + 1, .samples = pair[1]};
     }
     if (!json_hidden_read_inside(node, object))
         return refuse(error, "inside");
@@ -284,14 +280,14 @@ static bool read_node(struct profile *profile, json_t *object, char *error)
         return refuse(error, "id");
     if (!read_count(object, "parent", &node->parent, error) || node->parent >= id)
         return refuse(error, "parent");
-    if (!json_object_get(object, "function"))
+    if (!item_member(object, "function"))
         return refuse(error, "function");
     return read_count(object, "exact", &node->exact, error) &&
            read_index_as_id(object, "call_site", &node->call_site, error) &&
            read_fields(node, object, node_fields, error);
 }
 
-static bool read_hidden(struct profile *profile, json_t *object, char *error)
+static bool read_hidden(struct profile *profile, const struct json_item *object, char *error)
 {
     return json_hidden_read_frame(&profile->sampled, object) || refuse(error, "hidden_frames");
 }

@@ -2,6 +2,7 @@
 #ifndef LIBPROF_JSON_SAMPLED_H
 #define LIBPROF_JSON_SAMPLED_H
 
+#include "report/io/json_items.h"
 #include "report/io/json_writer.h"
 #include "report/model/profile.h"
 
@@ -9,7 +10,7 @@
 void json_sampled_write(struct json_writer *writer, const struct profile *profile);
 
 /* Appends one entry of a list to the profile, or returns false with the cause in `error`. */
-typedef bool json_entry_reader(struct profile *profile, json_t *object, char *error);
+typedef bool json_entry_reader(struct profile *profile, const struct json_item *object, char *error);
 
 /* For the member `key` of the object; NULL if that is worked out afresh, or is a later release's. */
 json_entry_reader *json_sampled_reader_for(const char *key);

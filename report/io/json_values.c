@@ -6,17 +6,21 @@ const char *values_string(const json_t *object, const char *key)
     return text ? text : "";
 }
 
+bool values_real_to_count(double real, uint64_t *count)
+{
+    if (real < 0 || real >= 0x1p63 || real != (double)(json_int_t)real)
+        return false;
+    *count = (uint64_t)real;
+    return true;
+}
+
 bool values_read_count(const json_t *value, uint64_t *count)
 {
     if (json_is_integer(value) && json_integer_value(value) >= 0) {
         *count = (uint64_t)json_integer_value(value);
         return true;
     }
-    double real = json_real_value(value);
-    if (!json_is_real(value) || real < 0 || real >= 0x1p63 || real != (double)(json_int_t)real)
-        return false;
-    *count = (uint64_t)real;
-    return true;
+    return json_is_real(value) && values_real_to_count(json_real_value(value), count);
 }
 
 json_t *values_integer(uint64_t number)

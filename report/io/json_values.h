@@ -11,6 +11,7 @@ const char *values_string(const json_t *object, const char *key);
 
 /* False unless it is a whole number from zero up. Another tool may have rewritten one as 4.8e10. */
 bool values_read_count(const json_t *value, uint64_t *count);
+bool values_real_to_count(double real, uint64_t *count);
 
 /* Values above 2^63-1, which jansson cannot hold, become that. */
 json_t *values_integer(uint64_t number);

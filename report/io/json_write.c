@@ -144,10 +144,11 @@ static json_t *ranks_to_json(const struct row_ranks *ranks)
 static json_t *shares_to_json(const struct profile_row *row)
 {
     json_t *list = json_array();
-    for (size_t i = 0; i < row->shares.count; i++) {
-        json_t *share = json_pack("{so}", "process", values_integer(row->shares.items[i].process));
-        add_fields(share, &row->shares.items[i], profile_share_fields);
-        json_array_append_new(list, share);
+    struct profile_share share;
+    for (size_t offset = 0; shares_next(&row->shares, &offset, &share);) {
+        json_t *object = json_pack("{so}", "process", values_integer(share.process));
+        add_fields(object, &share, profile_share_fields);
+        json_array_append_new(list, object);
     }
     return list;
 }

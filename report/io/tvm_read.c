@@ -2,6 +2,7 @@
 #include "report/base/hash.h"
 #include "report/model/measures.h"
 
+#include "report/io/format_json.h"
 #include "report/io/json_tables.h"
 #include "report/io/tvm_names.h"
 #include "report/io/tvm_read.h"
@@ -22,15 +23,10 @@ struct reader {
     uint64_t summed_calls;
 };
 
-static bool holds(const char *text, size_t size, const char *word)
-{
-    return memmem(text, size, word, strlen(word)) != NULL;
-}
-
 bool tvm_is_report(const char *text, size_t size)
 {
-    return holds(text, size, "\"device_metrics\"") &&
-           !(holds(text, size, "\"format\"") && holds(text, size, "\"libprof\""));
+    static const char word[] = "\"device_metrics\"";
+    return !report_json_is_announced(text, size) && memmem(text, size, word, strlen(word));
 }
 
 static const json_t *tagged(const json_t *row, const char *name, const char *tag)

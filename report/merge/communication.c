@@ -1,4 +1,5 @@
 #include "report/merge/communication.h"
+#include "report/model/compact/pieces.h"
 #include "report/model/row_roles.h"
 
 enum activity { WORKING, IDLE, STARTING, COMMUNICATING };
@@ -39,8 +40,9 @@ uint64_t *communication_find_below(const struct profile *profile)
 }
 
 /* Whatever a library calls while it waits is part of the wait. NCCL waits on the GPU, in its kernels. */
-static bool add_up_times(const struct profile *profile, struct times *times)
+static void add_up_times(const struct profile *profile, void *times_by_process)
 {
+    struct times *times = times_by_process;
     unsigned char *of_row = find_activities(profile);
     unsigned char *of_node = of_row ? memory_alloc(profile->nodes.count + 1) : NULL;
     for (size_t id = 1; of_node && id <= profile->nodes.count; id++) {
@@ -57,13 +59,15 @@ static bool add_up_times(const struct profile *profile, struct times *times)
     }
     memory_free(of_row);
     memory_free(of_node);
-    return of_node != NULL;
 }
 
 void communication_note_times(struct profile *profile)
 {
     struct times *times = memory_alloc((profile->processes.count + 1) * sizeof *times);
-    bool is_known = times && add_up_times(profile, times);
+    unsigned failures = memory_failures();
+    if (times)
+        pieces_visit(profile, add_up_times, times);
+    bool is_known = times && memory_failures() == failures;
     for (size_t i = 0; is_known && i < profile->processes.count; i++) {
         struct profile_process *process = &profile->processes.items[i];
         if (process->rank.is_known && !process->working_ns.is_known) {

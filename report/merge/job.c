@@ -102,11 +102,11 @@ bool job_values(const struct job *job, const struct profile_row *row, const stru
     uint64_t calls = 0;
     bool is_of_ranks = false;
     memset(values, 0, job->ranks.count * sizeof *values);
-    for (size_t i = 0; i < row->shares.count; i++) {
-        const struct profile_share *share = &row->shares.items[i];
-        calls += share->calls;
-        if (job->rank_of[share->process] != JOB_NO_RANK) {
-            values[job->rank_of[share->process]] += *profile_field_in(share, field);
+    struct profile_share share;
+    for (size_t offset = 0; shares_next(&row->shares, &offset, &share);) {
+        calls += share.calls;
+        if (job->rank_of[share.process] != JOB_NO_RANK) {
+            values[job->rank_of[share.process]] += *profile_field_in(&share, field);
             is_of_ranks = true;
         }
     }

@@ -3,8 +3,12 @@
 #include "report/base/hash.h"
 #include "report/merge/ranks.h"
 #include "report/merge/samples.h"
+#include "report/model/compact/pieces.h"
+#include "report/model/compact/timeline.h"
 #include "report/model/measures.h"
 #include "report/model/sampled/sums.h"
+
+#include <string.h>
 
 enum claim { UNCLAIMED, CLAIMED, CLAIMED_BY_SNAPSHOT };
 enum coverage_list { LIST_SKIPPED, LIST_UNTIMED, LIST_LATE };
@@ -17,6 +21,8 @@ void merge_init(struct merge *merge)
 
 void merge_finish(struct merge *merge)
 {
+    if (merge->keeps_tree_in_pieces)
+        pieces_finish(&merge->sum);
     profile_name_overloads(&merge->sum);
     sampled_conclude(&merge->sum.sampled);
     ranks_conclude(&merge->sum);
@@ -105,14 +111,57 @@ static void merge_summary(struct merge *merge, struct profile *addend)
 static void merge_shares(struct profile_row *sum, const struct profile_row *row, bool is_of_one_process,
                          size_t first_process)
 {
-    struct profile_share whole = {0, row->calls, row->total_ns, row->self_ns, row->gpu_ns, row->bytes, row->flops};
-    for (size_t i = 0; i < (is_of_one_process ? 1 : row->shares.count); i++) {
-        struct profile_share *share = ARRAY_APPEND(&sum->shares);
-        if (!share)
-            break;
-        *share = is_of_one_process ? whole : row->shares.items[i];
-        share->process += first_process;
+    struct profile_share share = {first_process, row->calls, row->total_ns, row->self_ns,
+                                  row->gpu_ns,   row->bytes, row->flops};
+    if (is_of_one_process) {
+        shares_append(&sum->shares, &share);
+        return;
     }
+    for (size_t offset = 0; shares_next(&row->shares, &offset, &share);) {
+        share.process += first_process;
+        shares_append(&sum->shares, &share);
+    }
+}
+
+/* Takes them all, or else none. */
+static bool take_nodes(node_list *sum, node_list *addend)
+{
+    size_t count = sum->count + addend->count;
+    if (!sum->count && sum->capacity < count) {
+        node_list empty = *sum;
+        *sum = *addend;
+        *addend = empty;
+        return true;
+    }
+    if (count > sum->capacity && !ARRAY_RESERVE(sum, count + sum->count))
+        return false;
+    if (addend->count)
+        memcpy(sum->items + sum->count, addend->items, addend->count * sizeof *addend->items);
+    sum->count = count;
+    addend->count = 0;
+    return true;
+}
+
+static bool merge_tree(struct merge *merge, struct profile *addend, const size_t *row_in_sum, size_t first_process)
+{
+    struct profile *sum = &merge->sum;
+    if (merge->keeps_tree_in_pieces)
+        pieces_pack_if_full(sum);
+    size_t first = sum->nodes.count;
+    if (!take_nodes(&sum->nodes, &addend->nodes))
+        return false;
+    for (size_t i = first; i < sum->nodes.count; i++) {
+        struct profile_node *node = &sum->nodes.items[i];
+        node->parent += node->parent ? first : 0;
+        node->row = row_in_sum[node->row];
+        node->process += first_process;
+        if (node->counters && merge->drops_path_counters) {
+            memory_free(node->counters);
+            node->counters = NULL;
+        }
+        profile_counters_move_to(&node->counters, &sum->metrics);
+    }
+    return true;
 }
 
 static void merge_measurements(struct merge *merge, struct profile *addend, size_t first_process)
@@ -129,22 +178,8 @@ static void merge_measurements(struct merge *merge, struct profile *addend, size
             merge_shares(row, &addend->rows.items[i], is_of_one_process, first_process);
         }
     }
-    size_t first_node = sum->nodes.count;
-    for (size_t i = 0; complete && i < addend->nodes.count; i++) {
-        struct profile_node *node = ARRAY_APPEND(&sum->nodes);
-        if (!node)
-            break;
-        *node = addend->nodes.items[i];
-        node->parent += node->parent ? first_node : 0;
-        node->row = row_in_sum[node->row];
-        node->process += first_process;
-        addend->nodes.items[i].location = NULL;
-        if (merge->drops_path_counters)
-            node->counters = NULL;
-        else
-            addend->nodes.items[i].counters = NULL;
-        profile_counters_move_to(&node->counters, &sum->metrics);
-    }
+    size_t first_node = pieces_count_nodes(sum);
+    complete = complete && merge_tree(merge, addend, row_in_sum, first_process);
     for (size_t i = 0; complete && i < addend->events.count; i++) {
         struct profile_event *event = ARRAY_APPEND(&sum->events);
         if (!event)
@@ -153,7 +188,7 @@ static void merge_measurements(struct merge *merge, struct profile *addend, size
         event->row = (uint32_t)row_in_sum[event->row];
         event->process += (uint32_t)first_process;
     }
-    if (sum->nodes.count == first_node + addend->nodes.count)
+    if (complete)
         samples_merge(&sum->sampled, &addend->sampled, first_process, first_node);
     memory_free(row_in_sum);
 }
@@ -186,6 +221,8 @@ enum merge_result merge_add(struct merge *merge, struct profile *addend)
 {
     size_t first_process = merge->sum.processes.count;
     map_free(&addend->row_index);
+    if (merge->sum.thins_timeline)
+        timeline_thin(addend);
     enum merge_result result = merge_add_summary(merge, addend);
     /* A node must not name a process that there was no memory for. */
     if (result == MERGE_ADDED && merge->sum.processes.count == first_process + addend->processes.count)

@@ -6,9 +6,11 @@
 
 struct merge {
     struct profile sum;
-    struct map claimed;       /* for merge_claim_processes() */
-    struct map seen;          /* a set of what the coverage of `sum` lists */
-    bool drops_path_counters; /* which would take most of the memory; set it before the first addend */
+    struct map claimed; /* for merge_claim_processes() */
+    struct map seen;    /* a set of what the coverage of `sum` lists */
+    /* Set these before the first addend. */
+    bool drops_path_counters;  /* which would take most of the memory */
+    bool keeps_tree_in_pieces; /* see pieces.h */
 };
 
 enum merge_result {

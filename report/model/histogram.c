@@ -1,5 +1,7 @@
 #include "report/model/histogram.h"
 
+#include "report/base/array.h"
+
 #include <string.h>
 
 enum { SIGNIFICANT_BITS = 8 };
@@ -16,6 +18,11 @@ void histogram_add(struct histogram *histogram, uint64_t value_ns, uint64_t coun
         return;
     value_ns = rounded(value_ns);
     size_t low = 0, size = histogram->buckets.count;
+    /* A report lists them in order. */
+    if (size < histogram->buckets.capacity && (!size || histogram->buckets.items[size - 1].value_ns < value_ns)) {
+        histogram->buckets.items[histogram->buckets.count++] = (struct histogram_bucket){value_ns, count};
+        return;
+    }
     for (size_t high = size; low < high;) {
         size_t middle = (low + high) / 2;
         if (histogram->buckets.items[middle].value_ns < value_ns)
@@ -29,6 +36,19 @@ void histogram_add(struct histogram *histogram, uint64_t value_ns, uint64_t coun
         struct histogram_bucket *place = &histogram->buckets.items[low];
         memmove(place + 1, place, (size - low) * sizeof *place);
         *place = (struct histogram_bucket){value_ns, count};
+    }
+}
+
+void histogram_add_all(struct histogram *sum, const struct histogram *addend)
+{
+    size_t place = 0;
+    ARRAY_EACH(bucket, addend->buckets) {
+        while (place < sum->buckets.count && sum->buckets.items[place].value_ns < bucket->value_ns)
+            place++;
+        if (place < sum->buckets.count && sum->buckets.items[place].value_ns == bucket->value_ns)
+            sum->buckets.items[place].count += bucket->count;
+        else
+            histogram_add(sum, bucket->value_ns, bucket->count);
     }
 }
 

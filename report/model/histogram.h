@@ -18,6 +18,8 @@ struct histogram {
 
 /* A failed allocation drops the values, and shows in memory_failures(). */
 void histogram_add(struct histogram *histogram, uint64_t value_ns, uint64_t count);
+/* The same for all of another's. */
+void histogram_add_all(struct histogram *sum, const struct histogram *addend);
 
 /* The least value that `percent` of the values do not exceed; 0 if there are none. */
 uint64_t histogram_percentile(const struct histogram *histogram, unsigned percent);

@@ -7,8 +7,7 @@ void measures_add_numbers(struct profile *profile, struct profile_row *sum, cons
     for (const struct profile_field *field = profile_row_fields; field->key; field++)
         *profile_field_in(sum, field) += *profile_field_in(addend, field);
     profile_row_add_extremes(sum, addend->min_ns, addend->max_ns);
-    ARRAY_EACH(bucket, addend->histogram.buckets)
-        histogram_add(&sum->histogram, bucket->value_ns, bucket->count);
+    histogram_add_all(&sum->histogram, &addend->histogram);
     profile_counters_add_all(&sum->counters, &profile->metrics, addend->counters);
 }
 

@@ -35,17 +35,26 @@ void profile_node_free(struct profile_node *node)
     profile_node_drop_location(node);
 }
 
+static void free_nodes(node_list *nodes)
+{
+    ARRAY_EACH(node, *nodes)
+        profile_node_free(node);
+    memory_free(nodes->items);
+}
+
 void profile_free(struct profile *profile)
 {
     ARRAY_EACH(process, profile->processes)
         profile_process_free(process);
     ARRAY_EACH(row, profile->rows)
         profile_row_free(row);
-    ARRAY_EACH(node, profile->nodes)
-        profile_node_free(node);
+    ARRAY_EACH(piece, profile->pieces.packed)
+        memory_free(piece->records.items);
+    free_nodes(&profile->nodes);
+    free_nodes(&profile->pieces.last);
     memory_free(profile->processes.items);
     memory_free(profile->rows.items);
-    memory_free(profile->nodes.items);
+    memory_free(profile->pieces.packed.items);
     memory_free(profile->events.items);
     map_free(&profile->row_index);
     sampled_free(&profile->sampled);
@@ -86,19 +95,24 @@ static struct map_key identity_of(const struct row_key *key, const char *name)
 static bool copy_key(struct row_key *copy, const struct row_key *key)
 {
     char *device = device_name(key->device);
-    char *texts = device ? memory_format("%s%c%s%c%s%c%s%c%s", key->name, 0, key->signature, 0, key->object, 0,
-                                         key->device.api, 0, device)
-                         : NULL;
-    memory_free(device);
-    if (!texts)
+    if (!device)
         return false;
     *copy = *key;
-    copy->name = texts;
-    copy->signature = strchr(copy->name, 0) + 1;
-    copy->object = strchr(copy->signature, 0) + 1;
-    copy->device.api = strchr(copy->object, 0) + 1;
-    copy->device.name = strchr(copy->device.api, 0) + 1;
-    return true;
+    copy->device.name = device;
+    const char **texts[] = {&copy->name, &copy->signature, &copy->object, &copy->device.api, &copy->device.name};
+    size_t size = 0;
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        size += strlen(*texts[i]) + 1;
+    char *next = memory_alloc(size);
+    for (size_t i = 0; next && i < COUNT_OF(texts); i++) {
+        const char *text = *texts[i];
+        *texts[i] = next;
+        next = stpcpy(next, text) + 1;
+    }
+    if (!next)
+        *copy = (struct row_key){0};
+    memory_free(device);
+    return next != NULL;
 }
 
 struct profile_row *profile_row(struct profile *profile, const struct row_key *key)
@@ -128,7 +142,7 @@ void profile_name_overloads(struct profile *profile)
         if (*key->signature && !map_get(&first_by_name, &identity))
             map_set(&first_by_name, &identity, id);
     }
-    for (size_t id = 1; id <= profile->rows.count; id++) {
+    for (size_t id = 1; map_count(&first_by_name) && id <= profile->rows.count; id++) {
         struct profile_row *row = &profile->rows.items[id - 1];
         struct map_key identity = identity_of(&row->key, row->key.name);
         size_t first = map_get(&first_by_name, &identity);

@@ -37,6 +37,21 @@ struct profile_node {
     struct code_location *location;    /* of a caller; else NULL */
 };
 
+typedef ARRAY_OF(struct profile_node) node_list;
+
+struct packed_piece {
+    packed_records records;
+    size_t node_count;
+};
+
+/* pieces.h explains them. */
+struct tree_pieces {
+    ARRAY_OF(struct packed_piece) packed;
+    node_list last;
+    size_t node_count;   /* in all */
+    size_t nodes_before; /* only in what a visitor is given: added to an id, it gives the id in the whole tree */
+};
+
 struct profile_event {
     uint32_t row, process;
     int32_t thread; /* zero on a GPU */
@@ -57,8 +72,11 @@ struct profile {
     struct metrics metrics;
     ARRAY_OF(struct profile_row) rows;
     struct map row_index; /* each row's index plus one */
-    ARRAY_OF(struct profile_node) nodes;
+    node_list nodes;      /* empty if the tree is in `pieces` */
+    struct tree_pieces pieces;
     ARRAY_OF(struct profile_event) events; /* the timeline, in no order */
+    bool thins_timeline;   /* set before it is filled, if timeline_thin() would leave all that is needed */
+    size_t thinned_events; /* how many that has removed */
     struct sampled sampled;
     struct profile_coverage coverage;
     struct warnings warnings;

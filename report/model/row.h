@@ -4,6 +4,7 @@
 
 #include "report/format/capture_layout.h"
 #include "report/model/arguments.h"
+#include "report/model/compact/shares.h"
 #include "report/model/device.h"
 #include "report/model/histogram.h"
 #include "report/model/metrics.h"
@@ -15,12 +16,6 @@ struct row_key {
     const char *object;
     struct device_id device;
     enum capture_kind kind;
-};
-
-/* What one process of a merge added to a row. */
-struct profile_share {
-    size_t process;
-    uint64_t calls, total_ns, self_ns, gpu_ns, bytes, flops;
 };
 
 /* Places in profile_share_fields. */
@@ -52,7 +47,7 @@ struct profile_row {
     uint64_t bytes, flops; /* of completed calls, as are the next three */
     uint64_t min_ns, max_ns;
     struct histogram histogram;
-    ARRAY_OF(struct profile_share) shares;
+    share_list shares;
     ARRAY_OF(struct row_group) groups;
     struct map group_places; /* for measures_add_group() */
     /* Each of these may be NULL. */

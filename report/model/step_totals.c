@@ -1,5 +1,7 @@
 #include "report/model/step_totals.h"
 
+#include "report/model/compact/pieces.h"
+
 bool *step_totals_find_nodes_under(const struct profile *profile, unsigned roles)
 {
     bool *is_under = memory_alloc_array(profile->nodes.count + 1, sizeof *is_under);
@@ -11,8 +13,9 @@ bool *step_totals_find_nodes_under(const struct profile *profile, unsigned roles
 }
 
 /* A call inside another of its role counts for nothing. */
-static void add_tree(struct step_totals *totals, const struct profile *profile)
+static void add_piece(const struct profile *profile, void *step_totals)
 {
+    struct step_totals *totals = step_totals;
     bool *in_step = step_totals_find_nodes_under(profile, ROLE_BEGINS_STEP);
     bool *in_holder = step_totals_find_nodes_under(profile, ROLE_HOLDS_WINDOW);
     for (size_t i = 0; in_step && in_holder && i < profile->nodes.count; i++) {
@@ -47,7 +50,7 @@ struct step_totals step_totals_of(const struct profile *profile)
         }
     }
     if (has_any)
-        add_tree(&totals, profile);
+        pieces_visit(profile, add_piece, &totals);
     return totals;
 }
 

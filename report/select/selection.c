@@ -276,6 +276,11 @@ static int group_rows(const struct selection *selection, struct profile *profile
                : groups_split_by_owner(profile, selection->grouping);
 }
 
+bool selection_rewrites_tree(const struct selection *selection)
+{
+    return selection_filters(selection) || selection->order || selection->grouping != GROUP_BY_NOTHING;
+}
+
 int selection_apply(const struct selection *selection, struct profile *profile)
 {
     int error = group_rows(selection, profile);

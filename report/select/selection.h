@@ -23,6 +23,9 @@ struct selection {
 /* Whether the selection may leave rows out. */
 bool selection_filters(const struct selection *selection);
 
+/* Whether selection_apply() changes the tree, and so needs it whole. */
+bool selection_rewrites_tree(const struct selection *selection);
+
 /* Returns a new list of what the profile can be sorted by, which ends with NULL; NULL without memory. */
 const char **selection_orders(const struct profile *profile);
 

@@ -10,14 +10,14 @@ static int format_json(const struct profile *profile, const struct terminal *ter
 
 const struct format formats[] = {
     {"table", "a row for each function (the default)", format_table,
-     FORMAT_FOLDS_IMPORTS | FORMAT_SHOWS_ROWS | FORMAT_SHOWS_WARNINGS, NULL},
+     FORMAT_READS_PIECES | FORMAT_FOLDS_IMPORTS | FORMAT_SHOWS_ROWS | FORMAT_SHOWS_WARNINGS, NULL},
     {"tree", "the call paths of each thread", format_tree,
      FORMAT_WEAVES_SAMPLES | FORMAT_SHOWS_PATH_COUNTERS | FORMAT_SHOWS_PATHS | FORMAT_SHOWS_THREADS |
          FORMAT_SHOWS_WARNINGS,
      NULL},
     {"json", "the report itself", format_json,
-     FORMAT_STORES_SAMPLES | FORMAT_SHOWS_PATH_COUNTERS | FORMAT_SHOWS_ROWS | FORMAT_SHOWS_PATHS |
-         FORMAT_SHOWS_THREADS | FORMAT_SHOWS_WARNINGS,
+     FORMAT_STORES_SAMPLES | FORMAT_SHOWS_TIMELINE | FORMAT_SHOWS_PATH_COUNTERS | FORMAT_SHOWS_ROWS |
+         FORMAT_SHOWS_PATHS | FORMAT_SHOWS_THREADS | FORMAT_SHOWS_WARNINGS,
      NULL},
     {"csv", "the rows, for a spreadsheet", format_csv, FORMAT_WEAVES_SAMPLES | FORMAT_PREFERS_EXACT | FORMAT_SHOWS_ROWS,
      format_csv_omission},
@@ -31,9 +31,10 @@ const struct format formats[] = {
      FORMAT_WEAVES_SAMPLES | FORMAT_SHOWS_LINES | FORMAT_SHOWS_PATH_COUNTERS | FORMAT_SHOWS_PATHS | FORMAT_IS_BINARY,
      NULL},
     {"perfetto", "the timeline, for Perfetto and Holistic Trace Analysis", format_perfetto,
-     FORMAT_SHOWS_ROWS | FORMAT_SHOWS_PATHS | FORMAT_SHOWS_THREADS, format_perfetto_omission},
+     FORMAT_SHOWS_TIMELINE | FORMAT_SHOWS_ROWS | FORMAT_SHOWS_PATHS | FORMAT_SHOWS_THREADS, format_perfetto_omission},
     {"html", "one page with every view, for a browser", format_html,
-     FORMAT_STORES_SAMPLES | FORMAT_SHOWS_ROWS | FORMAT_SHOWS_PATHS | FORMAT_SHOWS_THREADS | FORMAT_SHOWS_WARNINGS,
+     FORMAT_STORES_SAMPLES | FORMAT_SHOWS_TIMELINE | FORMAT_SHOWS_ROWS | FORMAT_SHOWS_PATHS | FORMAT_SHOWS_THREADS |
+         FORMAT_SHOWS_WARNINGS,
      NULL},
     {0},
 };

@@ -17,6 +17,8 @@ enum format_trait {
     FORMAT_SHOWS_LINES = 1 << 8,   /* of every sampled frame */
     FORMAT_PREFERS_EXACT = 1 << 9, /* by default it has samples only if there are no exact rows */
     FORMAT_FOLDS_IMPORTS = 1 << 10,
+    FORMAT_SHOWS_TIMELINE = 1 << 11, /* otherwise it is given only what timeline_thin() leaves */
+    FORMAT_READS_PIECES = 1 << 12,   /* it can do with the tree as pieces.h keeps it */
 };
 
 struct format {

@@ -1,27 +1,48 @@
 #include "report/views/recorded_share.h"
 
+#include "report/model/compact/pieces.h"
 #include "report/model/stakes.h"
 
 enum { MOST_PERCENT = 50 };
 
+struct busiest {
+    bool *is_of_host;  /* by row */
+    uint64_t *most_ns; /* by process */
+};
+
+static void find_busiest_threads(const struct profile *piece, void *context)
+{
+    const struct busiest *busiest = context;
+    struct map threads = {0};
+    uint64_t unadded_ns = 0;
+    for (size_t i = 0; i < piece->nodes.count; i++) {
+        const struct profile_node *node = &piece->nodes.items[i];
+        unadded_ns += busiest->is_of_host[node->row] ? node->self_ns : 0;
+        if (i + 1 < piece->nodes.count && node[1].process == node->process && node[1].thread == node->thread)
+            continue;
+        uint64_t ns = map_add(&threads, NUMBER_KEY(node->process, (uint64_t)node->thread), unadded_ns);
+        if (ns > busiest->most_ns[node->process])
+            busiest->most_ns[node->process] = ns;
+        unadded_ns = 0;
+    }
+    map_free(&threads);
+}
+
 /* Threads run side by side, so only the busiest of each process can be set against its wall time. */
 static uint64_t busiest_threads_ns(const struct profile *profile)
 {
-    struct map threads = {0}, processes = {0};
+    struct busiest busiest = {memory_alloc(profile->rows.count + 1),
+                              memory_alloc_array(profile->processes.count + 1, sizeof *busiest.most_ns)};
     uint64_t sum_ns = 0;
-    ARRAY_EACH(node, profile->nodes) {
-        if (sections_place_of(&profile->rows.items[node->row]) != PLACE_HOST)
-            continue;
-        struct map_key thread = {.numbers = {node->process, (uint64_t)node->thread}},
-                       process = {.numbers = {node->process}};
-        uint64_t ns = map_add(&threads, &thread, node->self_ns), most_ns = map_get(&processes, &process);
-        if (ns > most_ns) {
-            sum_ns += ns - most_ns;
-            map_set(&processes, &process, ns);
-        }
+    if (busiest.is_of_host && busiest.most_ns) {
+        for (size_t i = 0; i < profile->rows.count; i++)
+            busiest.is_of_host[i] = sections_place_of(&profile->rows.items[i]) == PLACE_HOST;
+        pieces_visit(profile, find_busiest_threads, &busiest);
+        for (size_t i = 0; i < profile->processes.count; i++)
+            sum_ns += busiest.most_ns[i];
     }
-    map_free(&threads);
-    map_free(&processes);
+    memory_free(busiest.is_of_host);
+    memory_free(busiest.most_ns);
     return sum_ns;
 }
 

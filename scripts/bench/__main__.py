@@ -54,6 +54,8 @@ PARTS = {
     "programs": real_programs.measure,
     "cuda": cuda.measure,
     "report": report.measure,
+    "table": report.measure_table,
+    "timeline": report.measure_timeline,
     "merge": merge.measure,
     "merge-large": merge.measure_large,
     "page": page.measure,

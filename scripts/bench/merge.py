@@ -1,18 +1,21 @@
-"""The peak memory and processor time of merging the reports of a job, each with 1,000 functions."""
+"""The peak memory and the time of merging the reports of a job, each with 1,000 functions."""
 
 import json
 import shutil
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
-from bench.figures import Figure, at_most, compare_sizes, compare_times, duration
-from bench.harness import Bench, BenchError, Report, Run
+from bench.figures import Figure, at_most, compare_sizes, compare_times, compare_to_release, duration
+from bench.harness import Bench, BenchError, Report, Run, take_turns
 
 FUNCTIONS, CALLS = 1000, 100
 RANKS = 1024
 MEMORY_LIMIT = 512 * 2**20
 # Linear growth is 10. The rest is for the noise of one run.
 GROWTH = at_most(12)
+OF_RELEASE = at_most(0.1)
+REPEATS = 3
 
 
 def record_one_rank(bench: Bench, **settings: str) -> Report:
@@ -37,20 +40,30 @@ def write_job(folder: Path, report: Report, ranks: int) -> Path:
 
 
 def merge_table(bench: Bench, folder: Path, ranks: int) -> Run:
-    run = bench.run([bench.build / "libprof", "report", folder])
+    run = bench.run([bench.command, "report", folder])
     if f"over {ranks:,} ranks" not in run.output or f" {ranks * FUNCTIONS * CALLS:,} " not in run.output:
         raise BenchError(f"the merge of {ranks:,} ranks lacks some of them")
     return run
 
 
+def compare_merges(ranks: int, runs: list[Run], released: list[Run]) -> Iterator[Figure]:
+    """The target is for wall time, since a merge uses every processor."""
+    for what, field, target in (("wall", "wall_ns", OF_RELEASE), ("processor", "processor_ns", None)):
+        times_ns, released_ns = ([getattr(run, field) for run in side] for side in (runs, released))
+        yield compare_to_release(f"{what} time for {ranks:,} reports", times_ns, released_ns, target)
+
+
 def measure(bench: Bench) -> Iterator[Figure]:
     plain = write_job(bench.scratch / "plain", record_one_rank(bench), RANKS)
     counted = write_job(bench.scratch / "counted", record_one_rank(bench, collectors="+rusage"), RANKS)
+    sides = (bench, bench.released())
+    runs = take_turns(REPEATS, {side: partial(merge_table, side, plain, RANKS) for side in sides})
+    yield from compare_merges(RANKS, *runs.values())
     for view, folder in (("table", plain), ("json", plain), ("table", counted)):
-        command: list[str | Path] = [bench.build / "libprof", "report", "--format", view, folder]
+        command: list[str | Path] = [bench.command, "report", "--format", view, folder]
         run = merge_table(bench, folder, RANKS) if view == "table" else bench.run(command)
         counters = " with 5 counters" if folder == counted else ""
-        what = f"memory for {RANKS:,} reports{counters} as `{view}`, in {duration([run.processor_ns])}"
+        what = f"memory for {RANKS:,} reports{counters} as `{view}`, in {duration([run.wall_ns])}"
         yield compare_sizes(what, [run.peak_bytes], "the limit", [MEMORY_LIMIT], at_most(1))
 
 
@@ -64,5 +77,6 @@ def measure_large(bench: Bench) -> Iterator[Figure]:
     large = merge_table(bench, many_folder, many)
     after = merge_table(bench, few_folder, RANKS)
     small_ns = (before.processor_ns + after.processor_ns) / 2
-    yield compare_times(f"time for {many:,} reports", [large.processor_ns], f"{RANKS:,}", [small_ns], GROWTH)
-    yield compare_sizes(f"memory for {many:,} reports", [large.peak_bytes], f"{RANKS:,}", [before.peak_bytes])
+    yield from compare_merges(many, [large], [merge_table(bench.released(), many_folder, many)])
+    yield compare_times(f"processor time for {many:,} reports", [large.processor_ns], f"{RANKS:,}", [small_ns], GROWTH)
+    yield compare_sizes(f"memory for {many:,} reports", [large.peak_bytes], "the limit", [MEMORY_LIMIT], at_most(1))

@@ -1,4 +1,4 @@
-"""How the processor time and peak memory of `libprof report` grow from 100,000 call paths to 1,000,000."""
+"""The processor time and peak memory of `libprof report`, for many call paths and for a full timeline."""
 
 import json
 import random
@@ -6,13 +6,16 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from bench.figures import Figure, at_most, compare_sizes, compare_times
-from bench.harness import Bench, take_turns
+from bench.figures import Figure, at_most, compare_sizes, compare_times, compare_to_release, size
+from bench.harness import Bench, BenchError, Command, Run, take_turns
 
 SMALL, LARGE = 100_000, 1_000_000
 # Linear growth is 10, n log n is 12, and n to the power 1.5 is 32.
 TARGET = at_most(15)
+OF_RELEASE = at_most(0.2)
 REPEATS = 3
+# More than the 4 million events that the largest timeline holds.
+TIMELINE_CALLS, TIMELINE_MEMORY = 5_000_000, 100 * 10**6
 PATHS_PER_FUNCTION = 100
 DEPTH = 10
 THREADS = 8
@@ -43,6 +46,38 @@ def write_report(path: Path, paths: int) -> None:
                 f'"calls": 1, "total_ns": {1000 * (DEPTH - depth)}, "self_ns": 1000}}'
             )
         file.write("]}\n")
+
+
+def beside_release(bench: Bench, path: Path) -> tuple[list[Run], list[Run]]:
+    sides = (bench, bench.released())
+    runs = take_turns(REPEATS, {side: partial(side.run, [side.command, "report", path]) for side in sides})
+    return runs[sides[0]], runs[sides[1]]
+
+
+def compare_runs(what: str, runs: list[Run], released: list[Run]) -> Figure:
+    times_ns, released_ns = ([run.processor_ns for run in side] for side in (runs, released))
+    return compare_to_release(what, times_ns, released_ns, OF_RELEASE)
+
+
+def measure_table(bench: Bench) -> Iterator[Figure]:
+    write_report(bench.report_path, LARGE)
+    runs, released = beside_release(bench, bench.report_path)
+    if f" {LARGE:,} " not in runs[0].output:
+        raise BenchError("the table lacks some of the calls")
+    yield compare_runs(f"a table of {LARGE:,} call paths", runs, released)
+
+
+def measure_timeline(bench: Bench) -> Iterator[Figure]:
+    program: Command = [bench.program("paths"), "1", str(TIMELINE_CALLS // 100)]
+    bench.run(program, bench.preload(functions="path_*", timeline="128M"))
+    runs, released = beside_release(bench, bench.report_path)
+    if f" {TIMELINE_CALLS:,} " not in runs[0].output:
+        raise BenchError("the table lacks some of the calls")
+    stored = size([bench.report_path.stat().st_size])
+    yield compare_runs(f"a table from a report of {stored}, with a timeline of 128 MiB", runs, released)
+    peaks = [run.peak_bytes for run in runs]
+    yield compare_sizes("its memory", peaks, "the limit", [TIMELINE_MEMORY] * REPEATS, at_most(1))
+    yield compare_sizes("the same", peaks, "the release", [run.peak_bytes for run in released])
 
 
 def measure(bench: Bench) -> Iterator[Figure]:

@@ -1,5 +1,6 @@
 #include "report/views/sampled/remarks.h"
 
+#include "report/model/compact/pieces.h"
 #include "report/model/sampled/sums.h"
 #include "report/model/sampled/unreported.h"
 #include "report/model/stakes.h"
@@ -204,7 +205,7 @@ static char *describe_exact_part(const struct profile *profile)
     uint64_t inside_ns = 0, all_ns = profile->sampled.all.cpu_ns;
     ARRAY_EACH(node, profile->sampled.nodes)
         inside_ns += node->exact ? node->self.cpu_ns : 0;
-    if (!profile->nodes.count || profile->sampled.is_woven || !all_ns)
+    if (!pieces_count_nodes(profile) || profile->sampled.is_woven || !all_ns)
         return NULL;
     return memory_format("%.0f%% of this is inside the calls and ranges above, and %.0f%% outside. libprof report "
                          "--format tree joins them",

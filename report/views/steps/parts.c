@@ -2,6 +2,7 @@
  * They are cut where their stacks leave the trunk, which is the stack that leads to the step's call. */
 #include "report/views/steps/parts.h"
 
+#include "report/model/compact/pieces.h"
 #include "report/model/sampled/python_files.h"
 #include "report/model/sections.h"
 #include "report/model/stakes.h"
@@ -28,9 +29,9 @@ struct path {
 struct division {
     const struct profile *profile;
     struct step_parts parts;
-    bool *in_step;      /* by exact node */
-    struct map threads; /* that run steps */
-    struct map places;  /* of parts */
+    bool *in_step, *is_step_call; /* by the id of an exact node */
+    struct map threads;           /* that run steps */
+    struct map places;            /* of parts */
     struct path *paths;
     size_t path_count;
 };
@@ -38,12 +39,6 @@ struct division {
 static const struct profile_row *row_of(const struct profile *profile, size_t id)
 {
     return &profile->rows.items[profile->nodes.items[id - 1].row];
-}
-
-static bool is_step_call(const struct division *division, size_t id)
-{
-    return id && row_begins_timed_step(row_of(division->profile, id)) &&
-           !division->in_step[division->profile->nodes.items[id - 1].parent];
 }
 
 static bool runs_steps(const struct division *division, size_t process, int64_t thread)
@@ -62,19 +57,31 @@ static struct step_part *part_for(struct division *division, enum step_side side
     return part;
 }
 
-static void add_exact_parts(struct division *division)
+static void find_step_calls(struct division *division, const struct profile *piece)
 {
-    const struct profile *profile = division->profile;
-    for (size_t id = 1; id <= profile->nodes.count; id++) {
-        const struct profile_node *node = &profile->nodes.items[id - 1];
-        if (is_step_call(division, id))
+    bool *in_step = step_totals_find_nodes_under(piece, ROLE_BEGINS_STEP);
+    for (size_t id = 1; in_step && id <= piece->nodes.count; id++) {
+        const struct profile_node *node = &piece->nodes.items[id - 1];
+        bool is_step_call = row_begins_timed_step(row_of(piece, id)) && !in_step[node->parent];
+        division->in_step[piece->pieces.nodes_before + id] = in_step[id];
+        division->is_step_call[piece->pieces.nodes_before + id] = is_step_call;
+        if (is_step_call)
             map_set(&division->threads, NUMBER_KEY(node->process, (uint64_t)node->thread), true);
     }
+    memory_free(in_step);
+}
+
+static void add_exact_parts(const struct profile *profile, void *context)
+{
+    struct division *division = context;
+    size_t before = profile->pieces.nodes_before;
+    find_step_calls(division, profile);
     for (size_t id = 1; id <= profile->nodes.count; id++) {
         const struct profile_node *node = &profile->nodes.items[id - 1];
-        bool is_between = !node->parent && !node->folded && !division->in_step[id] &&
+        bool is_between = !node->parent && !node->folded && !division->in_step[before + id] &&
                           runs_steps(division, node->process, node->thread);
-        if (profile_kind_is_gpu(row_of(profile, id)->key.kind) || !(is_between || is_step_call(division, node->parent)))
+        bool is_inside = node->parent && division->is_step_call[before + node->parent];
+        if (profile_kind_is_gpu(row_of(profile, id)->key.kind) || !(is_between || is_inside))
             continue;
         enum step_side side = is_between ? STEP_BETWEEN : STEP_INSIDE;
         struct step_part *part = part_for(division, side, NUMBER_KEY(side, node->row));
@@ -94,7 +101,7 @@ static void weigh(const struct division *division, struct path *path, const stru
         return;
     if (!node->exact)
         path->self_ns[STEP_BETWEEN] += ns;
-    else if (is_step_call(division, node->exact))
+    else if (division->is_step_call[node->exact])
         path->self_ns[STEP_INSIDE] += ns;
     if (division->in_step[node->exact])
         path->self_ns[IN_CALL] += ns;
@@ -249,10 +256,13 @@ static int compare_parts(const void *left, const void *right)
 
 struct step_parts step_parts_of(const struct profile *profile)
 {
-    struct division division = {.profile = profile, .in_step = step_totals_find_nodes_under(profile, ROLE_BEGINS_STEP)};
-    if (division.in_step)
-        add_exact_parts(&division);
-    if (division.in_step && find_paths(&division)) {
+    struct division division = {.profile = profile,
+                                .in_step = memory_alloc(pieces_count_nodes(profile) + 1),
+                                .is_step_call = memory_alloc(pieces_count_nodes(profile) + 1)};
+    bool has_memory = division.in_step && division.is_step_call;
+    if (has_memory)
+        pieces_visit(profile, add_exact_parts, &division);
+    if (has_memory && find_paths(&division)) {
         find_trunk(&division);
         add_sampled_parts(&division);
     }
@@ -265,6 +275,7 @@ struct step_parts step_parts_of(const struct profile *profile)
     map_free(&division.places);
     map_free(&division.threads);
     memory_free(division.in_step);
+    memory_free(division.is_step_call);
     return division.parts;
 }
 
