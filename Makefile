@@ -1,8 +1,11 @@
 VERSION := 0.1.0
-BUILD ?= build
 CFLAGS ?= -O2 -g
-ARCHES := x86_64
-ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+ARCHES := x86_64 aarch64
+COMPILERS_ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+ARCH := $(COMPILERS_ARCH)
+$(if $(ARCH),$(if $(filter $(ARCHES),$(ARCH)),,$(error libprof runs on $(ARCHES), and not on $(ARCH))))
+include scripts/cross/cross.mk
+BUILD ?= build
 
 # NVIDIA's headers: the toolkit's, or else those of the wheels that scripts/setup installs.
 CUDA_FOLDERS := $(CUDA_HOME) /usr/local/cuda /usr .deps/cuda/nvidia/cu13
@@ -17,12 +20,15 @@ BUNDLE := $(if $(wildcard /usr/include/Zydis),,$(wildcard .deps/bundle/usr))
 BUNDLE_FLAGS := $(if $(BUNDLE),-isystem $(BUNDLE)/include -isystem $(BUNDLE)/include/x86_64-linux-gnu \
     -L$(BUNDLE)/lib/x86_64-linux-gnu)
 
+# Only x86-64's instructions need a decoder.
+ifeq ($(ARCH),x86_64)
 ZYDIS := $(firstword $(wildcard $(BUNDLE:%=%/lib/x86_64-linux-gnu/libZydis.so)) \
     $(shell $(CC) -print-file-name=libZydis.so 2>/dev/null))
 ZYDIS_SONAME := $(shell objdump -p $(ZYDIS) 2>/dev/null | sed -n 's/ *SONAME *//p')
+endif
 
 LANGUAGE = -std=gnu11 -D_GNU_SOURCE -I. -Ireport/base/$(ARCH) -Ipreload/arch/$(ARCH) -idirafter collectors/cuda/compat $(CUDA_INCLUDES) \
-    $(filter-out -L%,$(BUNDLE_FLAGS)) -DZYDIS_SONAME='"$(ZYDIS_SONAME)"' -DLIBPROF_VERSION='"$(VERSION)"'
+    $(filter-out -L%,$(BUNDLE_FLAGS)) $(CROSS_INCLUDES) $(ZYDIS_SONAME:%=-DZYDIS_SONAME='"%"') -DLIBPROF_VERSION='"$(VERSION)"'
 WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP \
     -fPIC -fvisibility=hidden -ftls-model=initial-exec -ffunction-sections -fno-math-errno -fstack-clash-protection
@@ -38,7 +44,9 @@ COMMAND_LIBRARIES := -l:libjansson.a -l:libiberty.a -l:liblzma.a -l:libprotobuf-
 
 # Code in these folders can run in the middle of the program's; preload/process/isolation.h gives the rules.
 HOOK_FOLDERS := $(addprefix preload/,arch process store arguments frames python stacks marks hooks) report/python
-HOOK_FLAGS := -mgeneral-regs-only -fno-builtin -fno-stack-protector -fcf-protection=none
+HOOK_FLAGS_x86_64 := -fcf-protection=none
+HOOK_FLAGS_aarch64 := -mbranch-protection=none -fno-omit-frame-pointer
+HOOK_FLAGS := -mgeneral-regs-only -fno-builtin -fno-stack-protector $(HOOK_FLAGS_$(ARCH))
 
 objects = $(patsubst %,$(BUILD)/objects/%.o,$(1))
 EXPORTS := preload/life/exports.map
@@ -61,7 +69,7 @@ $(BUILD)/objects/%.o: % Makefile | packages-present
 $(BUILD)/libprof.so: $(call objects,$(LIBRARY_SOURCES)) $(EXPORTS)
 	@echo "link    $@"
 	@$(LINK_LIBRARY)
-	@cp -fL $(ZYDIS) $(@D)/$(ZYDIS_SONAME)
+	@$(if $(ZYDIS),cp -fL $(ZYDIS) $(@D)/$(ZYDIS_SONAME))
 
 $(BUILD)/libprof: $(call objects,$(COMMAND_SOURCES))
 	@echo "link    $@"

@@ -1,5 +1,7 @@
 #include "cli/attach/callers.h"
 
+#include "call_code.h"
+
 #include <elfutils/libdwfl.h>
 #include <string.h>
 
@@ -36,14 +38,19 @@ static pid_t next_thread(Dwfl *dwfl, void *callers, void **thread)
 static bool read_word(Dwfl *dwfl, Dwarf_Addr address, Dwarf_Word *word, void *callers)
 {
     (void)dwfl;
-    return subject_read(((struct callers *)callers)->subject, address, word, sizeof *word);
+    if (!subject_read(((struct callers *)callers)->subject, address, word, sizeof *word))
+        return false;
+    /* libdw takes a signed return address as it is. */
+    *word = call_code_plain_address(*word);
+    return true;
 }
 
 static bool give_registers(Dwfl_Thread *thread, void *callers)
 {
     uint64_t registers[THREAD_STATE_DWARF_REGISTERS];
-    thread_state_for_dwarf(((struct callers *)callers)->state, registers);
-    return dwfl_thread_state_registers(thread, 0, THREAD_STATE_DWARF_REGISTERS, registers);
+    const struct thread_state *state = ((struct callers *)callers)->state;
+    dwfl_thread_state_register_pc(thread, thread_state_pc(state));
+    return dwfl_thread_state_registers(thread, 0, thread_state_for_dwarf(state, registers), registers);
 }
 
 static void report_objects(struct callers *callers)

@@ -9,7 +9,12 @@
 #include <sys/random.h>
 #include <sys/sendfile.h>
 
-static const char *const names[] = {OWN_LIBRARY, ZYDIS_SONAME};
+static const char *const names[] = {
+    OWN_LIBRARY,
+#ifdef ZYDIS_SONAME
+    ZYDIS_SONAME,
+#endif
+};
 
 bool library_copy_is_needed(const struct subject *subject, const char *own_library)
 {

@@ -3,6 +3,7 @@
 #include "report/base/sys.h"
 
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/ptrace.h>
 
@@ -91,7 +92,7 @@ int loan_call(struct loan *loan, uint64_t function, uint64_t first, uint64_t sec
             continue;
         if (way_back_intercept(&loan->way, &thread->state))
             return thread_state_set(&thread->state, thread->tid) && tracee_hold(thread, CALL_LIMIT_NS) &&
-                           subject_read(loan->subject, loan->way.result, result, sizeof *result)
+                           way_back_result(&loan->way, loan->subject, &thread->state, result)
                        ? 0
                        : -ESRCH;
         is_waiting = has_only_waited &= waits_for_loader(loan);
@@ -108,6 +109,27 @@ bool loan_start_call(struct loan *loan, uint64_t function, uint64_t argument)
     return true;
 }
 
+static bool has_waiting_signal(const struct loan *loan)
+{
+    char name[48], status[8192];
+    snprintf(name, sizeof name, "task/%d/status", loan->thread.tid);
+    subject_read_text(loan->subject, name, status, sizeof status);
+    return subject_field(status, "\nSigPnd:", 16) || subject_field(status, "\nShdPnd:", 16);
+}
+
+/* A signal that has come meanwhile must find the thread in its call. So it goes back in before the mask is lifted. */
+static bool go_back_into_call(struct loan *loan, const struct thread_state *state)
+{
+    struct tracee *thread = &loan->thread;
+    if (!thread_state_forgets_interruption || !thread_state_was_blocked(state) || !has_waiting_signal(loan) ||
+        !thread_state_set(state, thread->tid))
+        return false;
+    tracee_resume(thread, true);
+    while (tracee_wait(thread, LOCK_LIMIT_NS) == TRACEE_RUNNING)
+        continue;
+    return true;
+}
+
 /* The general registers come last: until then the thread would still take the way back. */
 uint64_t loan_give_back(struct loan *loan)
 {
@@ -117,8 +139,10 @@ uint64_t loan_give_back(struct loan *loan)
         thread_state_result(&state) == RESTART_WITH_REST)
         thread_state_set_result(&state, RESTART_UNLESS_HANDLED);
     subject_write(loan->subject, loan->errno_address, &loan->saved_errno, sizeof loan->saved_errno);
-    if (way_back_restore_vectors(&loan->way, thread->tid) &&
-        ptrace(PTRACE_SETSIGMASK, thread->tid, sizeof loan->way.signal_mask, &loan->way.signal_mask) == 0 &&
+    bool has_vectors = way_back_restore_vectors(&loan->way, thread->tid);
+    bool is_back = has_vectors && go_back_into_call(loan, &state);
+    if (has_vectors &&
+        ptrace(PTRACE_SETSIGMASK, thread->tid, sizeof loan->way.signal_mask, &loan->way.signal_mask) == 0 && !is_back &&
         thread_state_set(&state, thread->tid))
         thread->state = state;
     uint64_t away_ns = sys_clock_ns(CLOCK_MONOTONIC) - loan->start_ns;

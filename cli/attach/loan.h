@@ -5,9 +5,9 @@
 #include "cli/attach/safe_point.h"
 
 struct loan {
+    struct way_back way;
     struct subject *subject;
     struct tracee thread;
-    struct way_back way;
     uint64_t start_ns, errno_address;
     int saved_errno;
     bool may_have_slept; /* which makes the kernel forget how much of the thread's own sleep was left */

@@ -2,6 +2,7 @@
 
 #include "cli/attach/admission.h"
 #include "cli/common/own_files.h"
+#include "report/base/array.h"
 #include "report/base/sys.h"
 #include "report/elf/elf_file.h"
 #include "report/format/attach_mailbox.h"
@@ -82,6 +83,18 @@ static void examine_libc(struct runtime *runtime, const struct mapped_object *li
     }
 }
 
+/* On some processors only the kernel has code that returns from a signal. */
+static void examine_vdso(struct runtime *runtime, const struct subject *subject)
+{
+    ARRAY_EACH(region, subject->regions) {
+        size_t size = region->end - region->start;
+        unsigned char *code = strcmp(region->path, "[vdso]") == 0 ? memory_alloc(size) : NULL;
+        if (code && subject_read(subject, region->start, code, size))
+            thread_state_find_helpers(&runtime->helpers, code, size, region->start, 0);
+        memory_free(code);
+    }
+}
+
 /* Before 2.34 these are apart from libc, and libpthread cannot be added to a program that is running. */
 static void examine_libdl(struct runtime *runtime, const struct subject *subject)
 {
@@ -117,6 +130,8 @@ bool runtime_find(struct runtime *runtime, const struct subject *subject)
                                 region->path);
     examine_libc(runtime, &libc);
     unmap_object(&libc);
+    if (!runtime->helpers.restorer)
+        examine_vdso(runtime, subject);
     if (!runtime->dlopen)
         examine_libdl(runtime, subject);
     if (!runtime->dlopen || !runtime->dlerror)

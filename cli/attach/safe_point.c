@@ -36,11 +36,14 @@ static bool is_among(long number, const long *numbers, size_t count)
 /* libc makes none of these with malloc's lock. Another allocator may sleep or wait on a futex with its own. */
 static bool is_idle_call(const struct runtime *runtime, struct system_call call)
 {
-    static const long waits[] = {SYS_epoll_wait, SYS_epoll_pwait, EPOLL_PWAIT2,  SYS_poll,          SYS_ppoll,
-                                 SYS_select,     SYS_pselect6,    SYS_read,      SYS_readv,         SYS_recvfrom,
-                                 SYS_recvmsg,    SYS_recvmmsg,    SYS_accept,    SYS_accept4,       SYS_wait4,
-                                 SYS_waitid,     SYS_pause,       SYS_msgrcv,    SYS_rt_sigsuspend, SYS_rt_sigtimedwait,
-                                 SYS_semop,      SYS_semtimedop,  IO_URING_ENTER};
+    static const long waits[] = {
+#ifdef SYS_poll
+        SYS_epoll_wait,      SYS_poll,     SYS_select,     SYS_pause,
+#endif
+        SYS_epoll_pwait,     EPOLL_PWAIT2, SYS_ppoll,      SYS_pselect6,  SYS_read,
+        SYS_readv,           SYS_recvfrom, SYS_recvmsg,    SYS_recvmmsg,  SYS_accept,
+        SYS_accept4,         SYS_wait4,    SYS_waitid,     SYS_msgrcv,    SYS_rt_sigsuspend,
+        SYS_rt_sigtimedwait, SYS_semop,    SYS_semtimedop, IO_URING_ENTER};
     static const long sleeps[] = {SYS_nanosleep, SYS_clock_nanosleep, SYS_restart_syscall};
     if (is_among(call.number, waits, COUNT_OF(waits)))
         return true;

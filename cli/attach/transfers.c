@@ -17,10 +17,13 @@ enum { DESCRIPTOR, DATA, SIZE };
 bool transfers_can_repeat(long number)
 {
     static const long numbers[] = {
-        SYS_epoll_wait,   SYS_epoll_pwait, EPOLL_PWAIT2, SYS_rt_sigtimedwait, SYS_semop,    SYS_semtimedop,
-        SYS_io_getevents, IO_URING_ENTER,  SYS_read,     SYS_readv,           SYS_recvfrom, SYS_recvmsg,
-        SYS_recvmmsg,     SYS_write,       SYS_writev,   SYS_sendto,          SYS_sendmsg,  SYS_sendmmsg,
-        SYS_accept,       SYS_accept4,     SYS_connect,  SYS_sendfile,        SYS_splice};
+#ifdef SYS_epoll_wait
+        SYS_epoll_wait,
+#endif
+        SYS_epoll_pwait, EPOLL_PWAIT2, SYS_rt_sigtimedwait, SYS_semop,    SYS_semtimedop, SYS_io_getevents,
+        IO_URING_ENTER,  SYS_read,     SYS_readv,           SYS_recvfrom, SYS_recvmsg,    SYS_recvmmsg,
+        SYS_write,       SYS_writev,   SYS_sendto,          SYS_sendmsg,  SYS_sendmmsg,   SYS_accept,
+        SYS_accept4,     SYS_connect,  SYS_sendfile,        SYS_splice};
     for (size_t i = 0; i < COUNT_OF(numbers); i++) {
         if (numbers[i] == number)
             return true;

@@ -63,8 +63,10 @@ static void list_dependencies(string_list *paths, const char *folder)
     struct dirent **entries = NULL;
     snprintf(private_folder, sizeof private_folder, "%s/libprof", folder);
     int count = scandir(private_folder, &entries, is_library, alphasort);
+#ifdef ZYDIS_SONAME
     if (count < 0)
         list_append(paths, memory_format("%s/" ZYDIS_SONAME, folder));
+#endif
     for (int i = 0; i < count; i++) {
         list_append(paths, memory_format("%s/%s", private_folder, entries[i]->d_name));
         free(entries[i]);

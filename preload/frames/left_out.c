@@ -1,5 +1,6 @@
 #include "preload/frames/left_out.h"
 
+#include "abi.h"
 #include "preload/arguments/peek.h"
 #include "preload/frames/frame_tags.h"
 #include "preload/process/spent.h"
@@ -10,7 +11,7 @@ enum { MAX_CALLS = 16 };
 struct left_out {
     uint32_t range_depths[LIMIT_DOMAINS]; /* of the outermost range in each domain, counted from 1; or zero */
     uint32_t domain_count;                /* past which those are all zero */
-    /* No return is seen, so some of these have ended. One that has not still has its caller's address in its slot. */
+    /* No return is seen, so some of these have ended. One that has not still has its caller's address on the stack. */
     struct {
         uintptr_t return_slot, caller;
     } calls[MAX_CALLS];
@@ -64,15 +65,22 @@ static bool has_open_range(const struct left_out *left_out, const struct thread 
     return false;
 }
 
+static bool read_word(void *peek, uintptr_t address, uintptr_t *word)
+{
+    int64_t number = 0;
+    bool is_read = peek_integer(peek, address, sizeof number, &number);
+    *word = (uintptr_t)number;
+    return is_read;
+}
+
 /* A slot may be on the stack of a coroutine that has been freed since. */
 static bool has_open_call(struct left_out *left_out, const struct thread *thread, uintptr_t position)
 {
     peek_begin(&left_out->peek, thread->stored, (const uintptr_t *)position, NULL);
     for (; left_out->call_count > 0; left_out->call_count--) {
         uintptr_t slot = left_out->calls[left_out->call_count - 1].return_slot;
-        int64_t caller;
-        if (slot > position && peek_integer(&left_out->peek, slot, sizeof caller, &caller) &&
-            (uintptr_t)caller == left_out->calls[left_out->call_count - 1].caller)
+        if (slot > position &&
+            abi_call_is_open(slot, left_out->calls[left_out->call_count - 1].caller, read_word, &left_out->peek))
             return true;
     }
     return false;

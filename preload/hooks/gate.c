@@ -164,7 +164,7 @@ __attribute__((noinline)) static bool handle_flags(const struct hook *hook, uint
         clones_prepare(*abi_argument(return_slot, 2));
     if (hook->flags & HOOK_ENTERS_PYTHON) {
         *(uintptr_t *)abi_argument(return_slot, 3) = hook->resume;
-        *abi_resume_address(return_slot) = (uintptr_t)python_entry_run_module;
+        abi_divert(return_slot, (uintptr_t)python_entry_run_module);
     }
     if (!hook->site || hook->flags & HOOK_ENDS_PROCESS || (hook->flags & HOOK_CALLED_AT_EXIT && gate_is_exiting))
         return false;
@@ -239,7 +239,7 @@ __attribute__((noinline)) static uintptr_t enter_for_sampler(const struct hook *
     const struct open_wait *open = &sampled_thread->waits.open;
     if (!stub && open->return_slot == (uintptr_t)return_slot)
         has_frame = open->has_frame;
-    waits_begin(sampled_thread, (uintptr_t)return_slot, hook->function, has_frame);
+    waits_begin(sampled_thread, return_slot, hook->function, has_frame);
     return stub;
 }
 
@@ -304,7 +304,7 @@ void gate_note_libunwind(uintptr_t start, uintptr_t end, uintptr_t get_cfa)
 static void restore_return_slot(void *context)
 {
     uintptr_t *return_slot = abi_return_slot_of_stub(libunwind.get_cfa(context));
-    if (is_stub(*return_slot))
+    if (return_slot && is_stub(*return_slot))
         *return_slot = caller_behind(*return_slot);
 }
 

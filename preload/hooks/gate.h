@@ -33,7 +33,7 @@ struct gate_listeners {
 /* Before anything is patched. */
 void gate_init(struct gate_listeners given);
 
-/* Jumped to with a hook's address pushed above the return address. The quick one is for hooks with no flags. */
+/* A trampoline jumps to these with a hook's address, as gate.S says. The quick one is for hooks with no flags. */
 void gate_enter(void) HIDDEN;
 void gate_enter_quickly(void) HIDDEN;
 

@@ -5,14 +5,11 @@
 #include "preload/hooks/patches.h"
 #include "preload/hooks/selection.h"
 
-/* Loads the decoder. Returns NULL, or why nothing can be patched. */
+/* Before the first patch. Returns NULL, or why nothing can be patched. */
 const char *patcher_init(void);
 
 /* Writes a trampoline for each target that has no skip_reason, or gives it one. The object's code does not change until
  * patches_commit(). With `patches` NULL it only finds the reasons. */
 void patcher_prepare(const struct object *object, struct selection *selection, struct patches *patches);
-
-/* Where the edit's jump leads. */
-uintptr_t patcher_destination(const struct code_edit *edit);
 
 #endif

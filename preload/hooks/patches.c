@@ -10,11 +10,53 @@
 
 bool patches_are_held_back;
 
-const char *patches_refusal(long error)
+static const char *refusal_for(long error)
 {
     return error == -ENOMEM ? "there was no memory to change the protection of its code"
                             : "the system forbids making code writable or executable (SELinux, seccomp or "
                               "MemoryDenyWriteExecute)";
+}
+
+/* Without MAP_FIXED the address is a hint, which the kernel follows if it is free. */
+static void *map_if_near(uintptr_t hint, size_t size, uintptr_t start, uintptr_t end, uintptr_t reach)
+{
+    long result = SYS(mmap, hint, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1L, 0L);
+    uintptr_t address = (uintptr_t)result;
+    if (result < 0)
+        return NULL;
+    if ((address + size > end ? address + size : end) - (address < start ? address : start) < reach)
+        return (void *)address;
+    SYS(munmap, address, size);
+    return NULL;
+}
+
+/* Below first: above an executable its heap grows, and above the libraries the stack. */
+bool patches_map_near(struct patches *patches, size_t size, uintptr_t start, uintptr_t end, uintptr_t reach)
+{
+    uintptr_t page = machine_page_size();
+    size = (size + page - 1) & -page;
+    start &= -page;
+    reach -= page;
+    if (end - start + size >= reach)
+        return false;
+    void *area = map_if_near(0, size, start, end, reach);
+    for (uintptr_t distance = size; !area && distance < reach && distance < start; distance += distance / 8 + page)
+        area = map_if_near((start - distance) & -page, size, start, end, reach);
+    for (uintptr_t distance = reach - size - page; !area && start + distance > end && distance > reach / 32;
+         distance -= reach / 32)
+        area = map_if_near((start + distance) & -page, size, start, end, reach);
+    *patches = (struct patches){.trampolines = area, .size = size};
+    return area != NULL;
+}
+
+void patches_seal(struct patches *patches, struct selection *selection)
+{
+    __builtin___clear_cache((char *)patches->trampolines, (char *)patches->trampolines + patches->size);
+    long error = SYS(mprotect, patches->trampolines, patches->size, PROT_READ | PROT_EXEC);
+    if (error)
+        selection_skip_rest(selection, refusal_for(error));
+    if (error || !patches->edits.count)
+        patches_release(patches);
 }
 
 static int protection_of(const Elf64_Phdr *segment)
@@ -37,7 +79,7 @@ static long protect_segment(const struct patches *patches, const struct object *
         end = edit->address + edit->size > end ? edit->address + edit->size : end;
     }
     start &= -machine_page_size();
-    return end ? SYS(mprotect, start, end - start, protection_of(segment) | added) : 0;
+    return end ? SYS(mprotect, start, end - start, protection_of(segment) | patches->extra_protection | added) : 0;
 }
 
 static void close_segments(const struct patches *patches, const struct object *object, size_t count)
@@ -56,7 +98,7 @@ static const char *open_segments(const struct patches *patches, const struct obj
         long error = protect_segment(patches, object, &object->segments[i], PROT_WRITE);
         if (error) {
             close_segments(patches, object, i);
-            return patches_refusal(error);
+            return refusal_for(error);
         }
     }
     return NULL;
@@ -118,11 +160,12 @@ const char *patches_commit(struct patches *patches, const struct object *object)
     return NULL;
 }
 
-/* A debugger's breakpoint may sit on the first byte. */
+/* A debugger's breakpoint may sit at the start. */
 static bool holds(const struct code_edit *edit, const uint8_t *bytes)
 {
     const uint8_t *code = (const uint8_t *)edit->address;
-    return (code[0] == bytes[0] || code[0] == MACHINE_BREAKPOINT) && memcmp(code + 1, bytes + 1, edit->size - 1U) == 0;
+    size_t hidden = machine_is_breakpoint(code) ? MACHINE_BREAKPOINT_SIZE : 0;
+    return memcmp(code + hidden, bytes + hidden, edit->size - hidden) == 0;
 }
 
 enum edit_state patches_state_of(const struct code_edit *edit)

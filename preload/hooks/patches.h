@@ -3,11 +3,12 @@
 #define LIBPROF_PATCHES_H
 
 #include "machine.h"
-#include "preload/loader/object.h"
+#include "preload/hooks/selection.h"
 #include "report/base/memory.h"
 
 struct code_edit {
     uintptr_t address;
+    uintptr_t destination;           /* of the jump that it is, or is a part of */
     const struct libprof_site *site; /* of an entry, unless it is only for libprof's own needs */
     bool is_entry;                   /* and so the last of its function's */
     bool is_known_lost;
@@ -23,6 +24,7 @@ struct code_move {
 struct patches {
     void *trampolines; /* NULL if there is nothing to patch */
     size_t size;
+    int extra_protection; /* of the object's code, beyond what its segments say */
     /* By function, from low addresses to high; and of each function, a jump after what it leads to. */
     ARRAY_OF(struct code_edit) edits;
     ARRAY_OF(struct code_move) moves; /* only of patches that are held back */
@@ -31,6 +33,13 @@ struct patches {
 
 /* While this is set, a commit does all but write the code. `libprof attach` does that, with every thread stopped. */
 extern bool patches_are_held_back;
+
+/* Starts the patches afresh, with writable memory for `size` bytes of trampolines. All of it is less than `reach` from
+ * every address from `start` to `end`. False if no such memory is free. */
+bool patches_map_near(struct patches *patches, size_t size, uintptr_t start, uintptr_t end, uintptr_t reach);
+
+/* Makes the trampolines ready to run. If that fails, or no edit leads to them, it releases the patches. */
+void patches_seal(struct patches *patches, struct selection *selection);
 
 /* For each of the next two, no other thread may be running the object's code. Each returns NULL; or why not, with the
  * code as it was. */
@@ -55,8 +64,5 @@ void patches_release(struct patches *patches);
 
 /* The same if that is not certain. The trampolines stay, since the program may have kept a jump to one. */
 void patches_abandon(struct patches *patches);
-
-/* Words a failure of mprotect. */
-const char *patches_refusal(long error);
 
 #endif

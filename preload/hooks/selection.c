@@ -1,5 +1,6 @@
 #include "preload/hooks/selection.h"
 
+#include "abi.h"
 #include "cpu.h"
 #include "preload/hooks/coverage.h"
 #include "preload/hooks/object_names.h"
@@ -128,7 +129,7 @@ static void add_match(struct search *search, const struct elf_symbol *symbol, st
     match->size = 0;
     match->unresolved = !search->is_relocated;
     if (search->is_relocated)
-        match->address = ((uintptr_t(*)(void))match->address)();
+        match->address = (uintptr_t)abi_resolve(match->address);
 }
 
 /* The including patterns that could match a symbol which begins as this one does. */
@@ -367,4 +368,31 @@ void selection_free(struct selection *selection)
     memory_free(selection->targets.items);
     memory_free(selection->matches.items);
     memory_free(selection->starts.items);
+}
+
+/* `next` is the start of the function after it, or zero. */
+static void measure(struct target *target, const struct object *object, uintptr_t next)
+{
+    struct unwind_entry entry;
+    bool has_entry = object_find_unwind_entry(object, target->address, &entry) && target->address < entry.end;
+    if (has_entry && !(entry.start == target->address ? entry.starts_as_a_call : entry.has_no_frame))
+        target->skip_reason = "its unwind table shows no return address on top of the stack, so it is no entry point";
+    if (!target->size && has_entry)
+        target->size = entry.end - target->address;
+    else if (!target->size && next)
+        target->size = next - target->address;
+    if (!target->skip_reason && (!target->size || !object_segment_at(object, target->address, target->size, PF_X)))
+        target->skip_reason = "nothing tells where it ends";
+}
+
+void selection_measure(struct selection *selection, const struct object *object)
+{
+    size_t next = 0;
+    for (size_t i = 0; i < selection->targets.count; i++) {
+        struct target *target = &selection->targets.items[i];
+        while (next < selection->starts.count && selection->starts.items[next] <= target->address)
+            next++;
+        if (!target->skip_reason)
+            measure(target, object, next < selection->starts.count ? selection->starts.items[next] : 0);
+    }
 }

@@ -58,6 +58,9 @@ bool selection_make(struct selection *selection, const struct object *object, co
                     bool is_relocated);
 void selection_free(struct selection *selection);
 
+/* Gives each target a size, or a skip_reason. */
+void selection_measure(struct selection *selection, const struct object *object);
+
 /* Gives `reason` to each target that has none. */
 void selection_skip_rest(struct selection *selection, const char *reason);
 

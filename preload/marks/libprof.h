@@ -16,14 +16,20 @@
 #ifndef LIBPROF_H
 #define LIBPROF_H
 
-#if defined(__GNUC__) && defined(__x86_64__) && defined(__linux__) && !defined(LIBPROF_DISABLE)
+#if defined(__GNUC__) && defined(__linux__) && defined(__LP64__) && (defined(__x86_64__) || defined(__aarch64__)) && \
+    !defined(LIBPROF_DISABLE)
 
 /* The address of a function that the loader fills in if the library is there. C cannot say this: in a fixed-address
  * executable the compiler would have the linker settle a weak reference as null. */
+#ifdef __aarch64__
+#define LIBPROF_LOOK_UP_(symbol, address) \
+    __asm__(".weak " #symbol "\n\tadrp %0, :got:" #symbol "\n\tldr %0, [%0, :got_lo12:" #symbol "]" : "=r"(address))
+#else
 #define LIBPROF_LOOK_UP_(symbol, address) \
     __asm__(".weak " #symbol "\n\t{movq " #symbol "@GOTPCREL(%%rip), %0|mov %0, QWORD PTR [rip + " #symbol \
             "@GOTPCREL]}" \
             : "=r"(address))
+#endif
 
 /* Opens a range on this thread. */
 static __inline__ void libprof_begin(const char *name)
@@ -94,6 +100,11 @@ static __inline__ void libprof_end_scope_(const char *unused)
         (libprof_begin(name), 0)
 
 #else
+
+#ifndef LIBPROF_DISABLE
+#pragma message("libprof.h: marks do nothing here, for they need GCC or Clang and Linux on x86-64 or aarch64. " \
+                "Define LIBPROF_DISABLE to accept that.")
+#endif
 
 #define libprof_begin(name) ((void)(name))
 #define libprof_end() ((void)0)

@@ -1,5 +1,6 @@
 #include "preload/process/exports.h"
 
+#include "abi.h"
 #include "collectors/support/dynamic_section.h"
 
 #include <gnu/lib-names.h>
@@ -95,7 +96,7 @@ void *exports_find(struct exporter exporter, const char *name)
     if (!symbol)
         return NULL;
     uintptr_t address = exporter.base + symbol->st_value;
-    return ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC ? ((void *(*)(void))address)() : (void *)address;
+    return ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC ? abi_resolve(address) : (void *)address;
 }
 
 void *exports_find_first(const char *name)

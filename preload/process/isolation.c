@@ -111,7 +111,7 @@ static int run_isolated(struct job *job)
     this_thread.countdowns = NULL;
     char *stack = take_stack();
     if (stack) {
-        machine_call_on_stack(run_job, job, stack + STACK_SIZE, machine_has_xsave());
+        machine_call_on_stack(run_job, job, stack + STACK_SIZE);
         give_back_stack(stack);
     }
     this_thread.countdowns = this_thread.shared_epoch ? NULL : countdowns;

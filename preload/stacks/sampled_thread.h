@@ -13,7 +13,7 @@ struct thread_clocks {
 /* A blocking call of libc's that the thread is in. */
 struct open_wait {
     uintptr_t return_slot; /* zero if there is none */
-    uintptr_t function;
+    uintptr_t function, caller;
     uint64_t start_ns;
     uint64_t quick_epoch; /* the thread's, while that is withheld */
     bool has_frame;       /* it is wrapped too, or a wrapped function has jumped to it */

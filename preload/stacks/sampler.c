@@ -57,6 +57,13 @@ static uint64_t samples_of_perf(struct sampled_thread *thread)
     return sampled_thread_draw(thread, PERF_CLOCK_SIGNALS) < PERF_CLOCK_PERIODS;
 }
 
+static bool follows_system_call(const struct registers *registers)
+{
+    uint32_t before = 0;
+    checked_read(&(struct checked_memory){0}, registers->values[REGISTER_PC] - sizeof before, &before, sizeof before);
+    return registers_follow_system_call(registers, before);
+}
+
 /* A tick in a system call is signalled as that returns, once however many there were. */
 static uint64_t samples_of_tick(struct sampled_thread *thread, const struct registers *registers, uint64_t cpu_ns)
 {
@@ -65,7 +72,7 @@ static uint64_t samples_of_tick(struct sampled_thread *thread, const struct regi
     if (thread->perf.mapping && thread->perf.signals_left)
         return (sampled_thread_take_kernel_ns(thread) + sampled_thread_draw(thread, period_ns)) / period_ns;
     bool sees_kernel = clock_kind == SAMPLE_CLOCK_TICK;
-    if (sees_kernel && periods >= LONG_SYSTEM_CALL_PERIODS && registers_follow_system_call(registers))
+    if (sees_kernel && periods >= LONG_SYSTEM_CALL_PERIODS && follows_system_call(registers))
         return periods;
     return ticks_per_sample == 1 || sampled_thread_draw(thread, ticks_per_sample) == 0;
 }

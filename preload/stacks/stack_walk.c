@@ -105,6 +105,31 @@ static bool is_all_in_vdso(const struct walked_stack *stack)
     return true;
 }
 
+/* For a kernel that gives no rules for the code that a signal's handler returns to. */
+static bool leave_signal_frame(struct walk *walk, struct unwind_cursor *cursor)
+{
+    uint64_t code;
+    ucontext_t context;
+    uintptr_t place =
+        REGISTERS_HAVE_LINK && checked_read(&walk->memory, cursor->registers.values[REGISTER_PC], &code, sizeof code)
+            ? registers_signal_context(&cursor->registers, code)
+            : 0;
+    if (!place || !checked_read(&walk->memory, place, &context, sizeof context))
+        return false;
+    *cursor = (struct unwind_cursor){.was_interrupted = true};
+    registers_from_signal(&cursor->registers, &context);
+    return true;
+}
+
+static enum unwind_outcome step(struct walk *walk, struct unwind_cursor *cursor, struct walked_frame *frame)
+{
+    if (!frame->loaded)
+        return UNWIND_NO_RULES;
+    if (leave_signal_frame(walk, cursor))
+        return UNWIND_STEPPED;
+    return unwind_step(cursor, frame->loaded, &walk->memory, &frame->function);
+}
+
 /* Adds frames for as long as there are rules. The last is the one that had none. */
 static enum unwind_outcome follow_rules(struct walk *walk, struct unwind_cursor *cursor)
 {
@@ -118,7 +143,7 @@ static enum unwind_outcome follow_rules(struct walk *walk, struct unwind_cursor 
         struct walked_frame frame = {.loaded = object_at(walk, address),
                                      .address = address,
                                      .stack_pointer = cursor->registers.values[REGISTER_SP]};
-        outcome = frame.loaded ? unwind_step(cursor, frame.loaded, &walk->memory, &frame.function) : UNWIND_NO_RULES;
+        outcome = step(walk, cursor, &frame);
         if (own_code_is_in_library(address) || (!frame.loaded && own_code_is_trampoline(address))) {
             /* It reads the clock there. */
             if (is_all_in_vdso(stack))
@@ -143,6 +168,23 @@ static enum unwind_outcome follow_rules(struct walk *walk, struct unwind_cursor 
     return outcome;
 }
 
+/* Code that has neither called anything yet nor made a frame record has its caller in a register. */
+static bool follow_link(struct walk *walk, struct unwind_cursor *cursor)
+{
+    uintptr_t *values = cursor->registers.values, link = call_code_plain_address(values[REGISTER_RETURN]), saved = 0;
+    const struct loaded_object *loaded = cursor->was_interrupted ? object_at(walk, link) : NULL;
+    struct unwind_entry entry;
+    if (!loaded || !is_return_into_file(walk, link) || !object_find_unwind_entry(&loaded->object, link - 1, &entry) ||
+        link > entry.end)
+        return false;
+    if (checked_word(&walk->memory, values[REGISTER_FP] + sizeof link, &saved) &&
+        call_code_plain_address(saved) == link)
+        return false;
+    registers_go_to_link(&cursor->registers);
+    cursor->has_unsure_stack = true;
+    return true;
+}
+
 /* A trampoline has pushed a word or two, or what the first instructions of its function do. So has libprof's _init. */
 static bool leave_trampoline(struct walk *walk, struct unwind_cursor *cursor)
 {
@@ -163,6 +205,7 @@ static bool follow_frame_pointer(struct walk *walk, struct unwind_cursor *cursor
     if (frame - values[REGISTER_SP] > LARGEST_FRAME || frame % sizeof frame ||
         !checked_read(&walk->memory, frame, saved, sizeof saved))
         return false;
+    saved[1] = call_code_plain_address(saved[1]);
     /* An interpreter that is generated may enter a method by a jump, but still from code of its own. */
     bool is_in_file = object_table_overlaps(saved[1], saved[1] + 1);
     if (is_in_file ? !follows_call(walk, saved[1], &target)
@@ -170,6 +213,7 @@ static bool follow_frame_pointer(struct walk *walk, struct unwind_cursor *cursor
         return false;
     values[REGISTER_FP] = saved[0];
     registers_return(&cursor->registers, frame + sizeof frame, saved[1]);
+    cursor->has_unsure_stack = REGISTERS_HAVE_LINK;
     return true;
 }
 
@@ -220,9 +264,13 @@ static bool search_for_callers(struct walk *walk, const struct unwind_cursor *st
     for (unsigned i = 0; i < SEARCHED_WORDS && trials < SEARCH_TRIALS && checked_word(&walk->memory, slot, &word);
          i++, slot += sizeof word) {
         stack->object_count = object_count;
+        word = call_code_plain_address(word);
         if (!is_return_into_file(walk, word) || classify_call(walk, word) == CALLS_CODE_WITH_RULES)
             continue;
-        struct unwind_cursor trial = {stuck->registers, false};
+        struct unwind_cursor trial = {stuck->registers, .has_unsure_stack = REGISTERS_HAVE_LINK};
+        if (REGISTERS_HAVE_LINK &&
+            !checked_word(&walk->memory, slot - sizeof word, &trial.registers.values[REGISTER_FP]))
+            continue;
         registers_return(&trial.registers, slot, word);
         enum unwind_outcome outcome = follow_rules(walk, &trial);
         if (outcome == UNWIND_AT_THREAD_START && trial.registers.values[REGISTER_PC] && stack->depth > first) {
@@ -240,10 +288,13 @@ static bool search_for_callers(struct walk *walk, const struct unwind_cursor *st
 static bool guess_caller(struct walk *walk, struct unwind_cursor *cursor)
 {
     uintptr_t address = unwind_address(cursor);
+    if (REGISTERS_HAVE_LINK && follow_link(walk, cursor))
+        return true;
     if (own_code_is_trampoline(address) || own_code_is_in_library(address))
-        return leave_trampoline(walk, cursor);
+        return REGISTERS_HAVE_LINK ? follow_frame_pointer(walk, cursor) : leave_trampoline(walk, cursor);
     const struct walked_frame *last = &walk->stack->frames[walk->stack->depth - 1];
-    bool is_in_file = last->loaded != NULL, is_first_of_file = is_in_file && cursor->was_interrupted;
+    bool is_in_file = last->loaded != NULL,
+         is_first_of_file = is_in_file && cursor->was_interrupted && !REGISTERS_HAVE_LINK;
     if (!follow_frame_pointer(walk, cursor))
         return false;
     /* Hand-written code may leave the frame pointer as some caller of its caller set it. */

@@ -39,7 +39,7 @@ static bool read_common_entry(struct interpreter *state, struct dwarf_cursor *ci
     state->data_factor = dwarf_sleb(cie);
     uint64_t return_column = version == 1 ? dwarf_unsigned(cie, 1) : dwarf_uleb(cie);
     dwarf_take(cie, dwarf_uleb(cie));
-    return return_column == REGISTER_PC && !cie->has_overrun;
+    return return_column == REGISTER_RETURN && !cie->has_overrun;
 }
 
 /* Vector registers have rules too, which no walk needs. */
@@ -134,6 +134,7 @@ static bool move_on(struct interpreter *state, unsigned instruction, struct dwar
 {
     switch (instruction) {
     case DW_CFA_nop:
+    case DW_CFA_GNU_window_save: /* on aarch64, the return address is now signed or now plain */
         return true;
     case DW_CFA_GNU_args_size:
         dwarf_uleb(code);

@@ -4,7 +4,9 @@
 #include "preload/stacks/unwind_rules.h"
 #include "report/base/hash.h"
 
-enum { CACHE_BITS = 13, PLAIN_WORDS = 3 };
+enum { CACHE_BITS = 13, PLAIN_WORDS = 2 + REGISTERS_PRESERVED / 4 };
+/* The last two of the preserved registers. */
+enum { SAVED_FRAME_POINTER = REGISTERS_PRESERVED - 2, SAVED_RETURN = REGISTERS_PRESERVED - 1 };
 
 /* Rules as compilers nearly always write them. */
 union plain_rules {
@@ -65,7 +67,7 @@ static bool make_plain(const struct unwind_rules *rules, uintptr_t address, unio
         const struct unwind_rule *rule = &rules->registers[registers_preserved[i]];
         if (rule->kind == RULE_AT_OFFSET && rule->offset && rule->offset == (int16_t)rule->offset)
             plain->saved_at[i] = (int16_t)rule->offset;
-        else if (rule->kind != RULE_UNCHANGED || registers_preserved[i] == REGISTER_PC)
+        else if (rule->kind != RULE_UNCHANGED || (i == SAVED_RETURN && !REGISTERS_HAVE_LINK))
             return false;
     }
     return rules->registers[REGISTER_SP].kind == RULE_UNCHANGED;
@@ -76,7 +78,11 @@ static enum unwind_outcome follow_plain(struct unwind_cursor *cursor, const unio
 {
     uintptr_t *values = cursor->registers.values, saved[REGISTERS_PRESERVED];
     uintptr_t cfa = values[rules->cfa_register] + (uintptr_t)rules->cfa_offset;
-    if (cfa <= values[REGISTER_SP])
+    if (REGISTERS_HAVE_LINK && cursor->has_unsure_stack && rules->saved_at[SAVED_FRAME_POINTER])
+        cfa = values[REGISTER_FP] - (uintptr_t)rules->saved_at[SAVED_FRAME_POINTER];
+    /* Only the innermost function can have its return address in a register, and do without a frame. */
+    bool has_link = REGISTERS_HAVE_LINK && !rules->saved_at[SAVED_RETURN];
+    if (has_link ? !cursor->was_interrupted || cfa < values[REGISTER_SP] : cfa <= values[REGISTER_SP])
         return UNWIND_NO_RULES;
     for (size_t i = 0; i < REGISTERS_PRESERVED; i++) {
         saved[i] = values[registers_preserved[i]];
@@ -86,7 +92,8 @@ static enum unwind_outcome follow_plain(struct unwind_cursor *cursor, const unio
     for (size_t i = 0; i < REGISTERS_PRESERVED; i++)
         values[registers_preserved[i]] = saved[i];
     values[REGISTER_SP] = cfa;
-    cursor->was_interrupted = false;
+    registers_go_to_link(&cursor->registers);
+    cursor->was_interrupted = cursor->has_unsure_stack = false;
     return UNWIND_STEPPED;
 }
 
@@ -117,11 +124,12 @@ static bool apply(const struct unwind_rule *rule, const struct registers *regist
 static enum unwind_outcome follow(struct unwind_cursor *cursor, const struct unwind_rules *rules,
                                   struct checked_memory *memory)
 {
-    enum rule_kind of_return = rules->registers[REGISTER_PC].kind;
+    enum rule_kind of_return = rules->registers[REGISTER_RETURN].kind;
     if (of_return == RULE_UNDEFINED)
         return UNWIND_AT_THREAD_START;
     uintptr_t cfa = 0;
-    if (of_return == RULE_UNCHANGED || !apply(&rules->cfa, &cursor->registers, 0, memory, &cfa))
+    bool has_link = REGISTERS_HAVE_LINK && cursor->was_interrupted;
+    if ((of_return == RULE_UNCHANGED && !has_link) || !apply(&rules->cfa, &cursor->registers, 0, memory, &cfa))
         return UNWIND_NO_RULES;
     struct registers callers = cursor->registers;
     callers.values[REGISTER_SP] = cfa;
@@ -129,7 +137,9 @@ static enum unwind_outcome follow(struct unwind_cursor *cursor, const struct unw
         if (!apply(&rules->registers[i], &cursor->registers, cfa, memory, &callers.values[i]))
             return UNWIND_NO_RULES;
     }
-    *cursor = (struct unwind_cursor){callers, rules->is_signal_frame};
+    registers_go_to_link(&callers);
+    cursor->registers = callers;
+    cursor->was_interrupted = rules->is_signal_frame;
     return UNWIND_STEPPED;
 }
 

@@ -9,6 +9,9 @@
 struct unwind_cursor {
     struct registers registers;
     bool was_interrupted; /* so its address is that of an instruction, and no return address */
+    /* It came from a frame record, which may lie anywhere in its frame. The stack pointer is then only a lower bound.
+     */
+    bool has_unsure_stack;
 };
 
 enum unwind_outcome {

@@ -17,7 +17,7 @@ struct ended_wait {
     uint64_t long_ns; /* zero for a brief call */
 };
 
-void waits_begin(struct sampled_thread *thread, uintptr_t return_slot, uintptr_t function, bool has_frame)
+void waits_begin(struct sampled_thread *thread, const uintptr_t *return_slot, uintptr_t function, bool has_frame)
 {
     struct open_wait *open = &thread->waits.open;
     /* The quick way out of the gate would close a wrapped call without telling. */
@@ -27,9 +27,10 @@ void waits_begin(struct sampled_thread *thread, uintptr_t return_slot, uintptr_t
     open->return_slot = 0;
     SIGNAL_FENCE();
     open->function = function;
+    open->caller = *return_slot;
     open->has_frame = has_frame;
     open->start_ns = ticks_monotonic_ns();
-    __atomic_store_n(&open->return_slot, return_slot, __ATOMIC_RELEASE);
+    __atomic_store_n(&open->return_slot, (uintptr_t)return_slot, __ATOMIC_RELEASE);
 }
 
 static uint64_t smaller(uint64_t a, uint64_t b)
@@ -86,7 +87,7 @@ static void charge_wait(void *context)
         return;
     struct walked_stack stack;
     struct sample_amounts amounts = {.wait_samples = 1, .wait_ns = charge_ns};
-    stack_walk(&stack, (struct unwind_cursor){ended->registers, true}, ended->function);
+    stack_walk(&stack, (struct unwind_cursor){ended->registers, .was_interrupted = true}, ended->function);
     sampled_thread_add_sample(thread, &stack, now, amounts);
     sample_policy_note(amounts);
 }
@@ -125,17 +126,16 @@ void waits_end(struct sampled_thread *thread)
 
 void waits_sample_open(struct sampled_thread *thread)
 {
-    uintptr_t slot = __atomic_load_n(&thread->waits.open.return_slot, __ATOMIC_ACQUIRE), caller;
+    uintptr_t slot = __atomic_load_n(&thread->waits.open.return_slot, __ATOMIC_ACQUIRE);
     struct open_wait open = thread->waits.open;
     struct thread_clocks now = sampled_thread_read_clocks(thread);
     uint64_t length_ns = now.wall_ns - open.start_ns, cpu_ns = now.cpu_ns - thread->waits.settled.cpu_ns;
-    if (!slot || thread == sampled_thread || open.start_ns > now.wall_ns || length_ns < LONG_WAIT_NS + cpu_ns ||
-        !checked_word(&(struct checked_memory){0}, slot, &caller))
+    if (!slot || thread == sampled_thread || open.start_ns > now.wall_ns || length_ns < LONG_WAIT_NS + cpu_ns)
         return;
     /* Its other registers are out of reach. */
     struct unwind_cursor cursor = {0};
     struct walked_stack stack;
-    registers_return(&cursor.registers, slot, caller);
+    registers_return(&cursor.registers, slot, open.caller);
     stack_walk_other_thread(&stack, cursor, open.function);
     if (sampled_thread_count_time(thread, now))
         sample_records_add(&thread->account, &stack, (struct open_call_place){0},

@@ -6,7 +6,7 @@
 #include "preload/stacks/sampled_thread.h"
 
 /* Hook code. The thread is entering `function`, and its return will be seen. */
-void waits_begin(struct sampled_thread *thread, uintptr_t return_slot, uintptr_t function, bool has_frame);
+void waits_begin(struct sampled_thread *thread, const uintptr_t *return_slot, uintptr_t function, bool has_frame);
 
 /* Hook code. That call has returned. */
 void waits_end(struct sampled_thread *thread);

@@ -19,7 +19,7 @@ COMMAND_LIBRARIES += -ldl -lutil -pthread -Wl,--disable-new-dtags,-rpath,'$$ORIG
 endif
 
 .PHONY: install uninstall dist deb tarball wheel wheel-data portable check-minimal-debian
-all: $(BUILD)/libprof.1
+all: $(if $(IS_CROSS),,$(BUILD)/libprof.1)
 
 $(BUILD)/libprof.1: $(BUILD)/libprof $(addprefix scripts/packaging/,man-page help-to-roff.awk libprof.1.in)
 	@$(if $(IS_PORTABLE),LD_LIBRARY_PATH=$(PORTABLE)/lib) scripts/packaging/man-page $< >$@.part

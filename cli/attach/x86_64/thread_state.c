@@ -15,6 +15,8 @@ enum { USER_CODE_SEGMENT = 0x33, USER_STACK_SEGMENT = 0x2B, SYSCALL_SIZE = 2, DI
 enum { XSAVE_SOFTWARE_BYTES = 464, XSAVE_HEADER = 512, XSAVE_LEAST_SIZE = 576, XSAVE_LEAF = 0xD };
 enum { FRAME_HAS_XSTATE_AND_SEGMENT = 7 };
 
+const bool thread_state_forgets_interruption = false;
+
 /* As the kernel reads it. */
 struct signal_frame {
     uint64_t return_address, flags, link;
@@ -53,13 +55,13 @@ void thread_state_set_pc(struct thread_state *state, uint64_t pc)
     state->raw.rip = pc;
 }
 
-void thread_state_for_dwarf(const struct thread_state *state, uint64_t registers[THREAD_STATE_DWARF_REGISTERS])
+unsigned thread_state_for_dwarf(const struct thread_state *state, uint64_t registers[THREAD_STATE_DWARF_REGISTERS])
 {
     const struct user_regs_struct *r = &state->raw;
-    const uint64_t ordered[THREAD_STATE_DWARF_REGISTERS] = {r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi,
-                                                            r->rbp, r->rsp, r->r8,  r->r9,  r->r10, r->r11,
-                                                            r->r12, r->r13, r->r14, r->r15, r->rip};
+    const uint64_t ordered[] = {r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi, r->rbp, r->rsp, r->r8,
+                                r->r9,  r->r10, r->r11, r->r12, r->r13, r->r14, r->r15, r->rip};
     memcpy(registers, ordered, sizeof ordered);
+    return COUNT_OF(ordered);
 }
 
 struct system_call thread_state_system_call(const struct thread_state *state)
@@ -233,6 +235,13 @@ bool way_back_intercept(const struct way_back *way, struct thread_state *state)
     state->raw.orig_rax = UINT64_MAX;
     state->raw.rip = way->helpers.restorer;
     return true;
+}
+
+bool way_back_result(const struct way_back *way, const struct subject *subject, const struct thread_state *state,
+                     uint64_t *result)
+{
+    (void)state;
+    return subject_read(subject, way->result, result, sizeof *result);
 }
 
 bool way_back_restore_vectors(const struct way_back *way, int tid)

@@ -8,7 +8,9 @@ enum { MACHINE_MOST_REGISTERS = 32 };
 
 struct machine_facts {
     unsigned stack_pointer, frame_pointer, return_address;
-    uint32_t preserved;      /* a bit for each other register that a function saves before it uses it */
+    unsigned register_count; /* apart from the address of the instruction */
+    bool has_link_register;  /* a function that calls no other may leave its return address there */
+    uint32_t preserved; /* a bit for each register that a function saves between its frame pointer and its locals */
     unsigned tid_of_pthread; /* where glibc keeps a thread's id, from its pthread_t */
 };
 
@@ -26,9 +28,6 @@ int machine_frames_take_stopped(int tid, bool (*is_repeatable)(long number), str
 
 /* How far a function with a frame pointer moves the stack pointer as it starts, apart from the registers it saves. */
 size_t machine_frames_room_for_locals(struct elf_bytes function);
-
-/* Whether a call ends at that address. `callee` is where it leads, through any PLT; zero if that is not known. */
-bool machine_frames_follows_call(struct address_space *space, uintptr_t address, uintptr_t *callee);
 
 /* If `address` is where a wrapped call returns to one of libprof's stubs, its real return address; else zero. */
 uintptr_t machine_frames_behind_stub(struct address_space *space, uintptr_t address);

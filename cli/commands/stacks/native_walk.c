@@ -1,5 +1,6 @@
 #include "cli/commands/stacks/native_walk.h"
 
+#include "call_code.h"
 #include "report/base/array.h"
 
 #include <dwarf.h>
@@ -58,7 +59,11 @@ static bool get_thread(Dwfl *dwfl, pid_t tid, void *walker, void **thread)
 static bool read_word(Dwfl *dwfl, Dwarf_Addr address, Dwarf_Word *word, void *context)
 {
     (void)dwfl;
-    return address_space_read(((struct native_walker *)context)->space, address, word, sizeof *word);
+    if (!address_space_read(((struct native_walker *)context)->space, address, word, sizeof *word))
+        return false;
+    /* libdw takes a signed return address as it is. */
+    *word = call_code_plain_address(*word);
+    return true;
 }
 
 static bool set_registers(Dwfl_Thread *thread, void *context)
@@ -140,7 +145,7 @@ static struct frame_rules find_rules(struct native_walker *walker, uintptr_t add
 static void keep_registers(Dwfl_Frame *state, struct thread_registers *registers)
 {
     registers->known = 0;
-    for (unsigned i = 0; i < machine_facts.return_address; i++)
+    for (unsigned i = 0; i < machine_facts.register_count; i++)
         registers->known |= (uint32_t)(dwfl_frame_reg(state, i, &registers->values[i]) == 0) << i;
 }
 
@@ -184,6 +189,21 @@ static void walk_on(struct native_walker *walker, const struct thread_registers 
                       find_rules(walker, stack->frames.items[stack->frames.count - 1].address).are_of_thread_start;
 }
 
+/* Whether a call ends at that address. `callee` is where it leads, through any PLT; zero if that is not known. */
+static bool follows_call(struct address_space *space, uintptr_t address, uintptr_t *callee)
+{
+    uint8_t before[CALL_CODE_LONGEST_CALL], link[CALL_CODE_LONGEST_LINK];
+    if (!address_space_is_code(space, address) ||
+        !address_space_read(space, address - sizeof before, before, sizeof before) ||
+        !call_code_is_call(before, address, callee))
+        return false;
+    uintptr_t slot =
+        *callee && address_space_read(space, *callee, link, sizeof link) ? call_code_linked_slot(link, *callee) : 0;
+    if (slot)
+        *callee = address_space_word(space, slot);
+    return true;
+}
+
 /* Walks again from the frame at `index`. */
 static void try_frame_pointer(struct native_walker *walker, size_t index, uintptr_t frame_pointer)
 {
@@ -212,7 +232,8 @@ static bool search_stack(struct native_walker *walker, struct search *search, bo
          pointer - search->expected < LARGEST_SEARCHED_FRAME && guesses < MOST_GUESSES &&
          address_space_view(space, pointer, WORD);
          pointer += WORD) {
-        if (!machine_frames_follows_call(space, address_space_word(space, pointer + search->return_offset), &callee))
+        uintptr_t saved = call_code_plain_address(address_space_word(space, pointer + search->return_offset));
+        if (!follows_call(space, saved, &callee))
             continue;
         bool is_expected = pointer == search->expected, calls_it = callee == search->function;
         if (!is_expected && !calls_it && (callee || !takes_indirect_calls)) {

@@ -26,6 +26,12 @@ static inline bool abi_relocates_by_symbol(unsigned type)
     return type == R_X86_64_64 || type == R_X86_64_GLOB_DAT || type == R_X86_64_JUMP_SLOT;
 }
 
+/* Isolated. Calls an IFUNC's resolver as the loader does. */
+static inline void *abi_resolve(uintptr_t resolver)
+{
+    return ((void *(*)(void))resolver)();
+}
+
 enum { ABI_REGISTER_ARGUMENTS = 6 };
 
 static inline bool abi_is_on_stack(unsigned index)
@@ -40,10 +46,10 @@ static inline const uintptr_t *abi_argument(const uintptr_t *return_slot, unsign
     return return_slot + (abi_is_on_stack(index) ? (int)(index - ABI_REGISTER_ARGUMENTS) + 1 : saved[index]);
 }
 
-/* Where the gate keeps the address at which the call goes on, at that same time. */
-static inline uintptr_t *abi_resume_address(uintptr_t *return_slot)
+/* At that same time, makes the call go on in another function. */
+static inline void abi_divert(uintptr_t *return_slot, uintptr_t function)
 {
-    return return_slot - 1;
+    return_slot[-1] = function;
 }
 
 /* Where an integer or pointer result is, while gate_exit has the registers saved. */
@@ -68,6 +74,15 @@ enum { ABI_OBJECT_RESULT_ARGUMENTS = 1 };
 static inline uintptr_t *abi_return_slot_of_stub(uintptr_t cfa)
 {
     return (uintptr_t *)(cfa & ~(uintptr_t)3) - 1;
+}
+
+/* Whether the call with that return slot and caller, which the gate let pass, is still open further up the stack.
+ * `read` fetches a word that may be unreadable. */
+static inline bool abi_call_is_open(uintptr_t return_slot, uintptr_t caller,
+                                    bool (*read)(void *context, uintptr_t address, uintptr_t *word), void *context)
+{
+    uintptr_t saved;
+    return read(context, return_slot, &saved) && saved == caller;
 }
 
 #endif

@@ -5,10 +5,10 @@
 #define DEFAULT_MXCSR 0x1F80
 
     .text
-    .globl machine_call_on_stack
-    .hidden machine_call_on_stack
-    .type machine_call_on_stack, @function
-machine_call_on_stack:
+    .globl machine_switch_stack
+    .hidden machine_switch_stack
+    .type machine_switch_stack, @function
+machine_switch_stack:
     .cfi_startproc
     push %rbp
     .cfi_def_cfa_offset 16
@@ -46,6 +46,6 @@ machine_call_on_stack:
     .cfi_def_cfa %rsp, 8
     ret
     .cfi_endproc
-    .size machine_call_on_stack, . - machine_call_on_stack
+    .size machine_switch_stack, . - machine_switch_stack
 
     .section .note.GNU-stack, "", @progbits

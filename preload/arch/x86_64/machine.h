@@ -12,10 +12,13 @@ enum { MACHINE_SIGNAL_FRAME_SIZE = 1024 };
 /* Memory that must fill whole pages is aligned to the largest size that a kernel may use. */
 enum { MACHINE_SMALLEST_PAGE_SIZE = 4096, MACHINE_LARGEST_PAGE_SIZE = 4096 };
 
-/* The bytes of the longest jump that a patch writes. */
-enum { MACHINE_LONGEST_JUMP = 5 };
+/* The bytes of the longest jump that a patch writes at once, and of a debugger's breakpoint. */
+enum { MACHINE_LONGEST_JUMP = 5, MACHINE_BREAKPOINT_SIZE = 1 };
 
-enum { MACHINE_BREAKPOINT = 0xCC };
+static inline bool machine_is_breakpoint(const uint8_t *code)
+{
+    return *code == 0xCC;
+}
 
 #define MACHINE_VDSO_CLOCK "__vdso_clock_gettime"
 
@@ -59,7 +62,12 @@ static inline bool machine_has_xsave(void)
     return answer == YES;
 }
 
+void machine_switch_stack(void (*work)(void *context), void *context, char *stack_top, bool has_xsave);
+
 /* Calls `work` on another stack with the default floating-point state, and puts the caller's back afterwards. */
-void machine_call_on_stack(void (*work)(void *context), void *context, char *stack_top, bool has_xsave);
+static inline void machine_call_on_stack(void (*work)(void *context), void *context, char *stack_top)
+{
+    machine_switch_stack(work, context, stack_top, machine_has_xsave());
+}
 
 #endif

@@ -8,11 +8,14 @@
 #include <stdint.h>
 #include <ucontext.h>
 
-enum { REGISTER_FP = 6, REGISTER_SP = 7, REGISTER_PC = 16, REGISTER_COUNT = 17 };
+enum { REGISTER_FP = 6, REGISTER_SP = 7, REGISTER_PC = 16, REGISTER_RETURN = REGISTER_PC, REGISTER_COUNT = 17 };
 
-/* Those that a callee must give back, and the return address. */
+/* Those that a callee must give back, ending with the frame pointer; and the return address. */
 enum { REGISTERS_PRESERVED = 7 };
-static const uint8_t registers_preserved[REGISTERS_PRESERVED] = {3, REGISTER_FP, 12, 13, 14, 15, REGISTER_PC};
+static const uint8_t registers_preserved[REGISTERS_PRESERVED] = {3, 12, 13, 14, 15, REGISTER_FP, REGISTER_RETURN};
+
+/* A call pushes its return address. */
+enum { REGISTERS_HAVE_LINK = false };
 
 struct registers {
     uintptr_t values[REGISTER_COUNT];
@@ -38,10 +41,11 @@ static inline __attribute__((always_inline)) void registers_from_here(struct reg
                      : "rcx", "memory");
 }
 
-/* The `syscall` instruction leaves its own end in rcx. */
-static inline bool registers_follow_system_call(const struct registers *registers)
+/* `before` is the code that ends at the registers' address. The `syscall` instruction leaves its own end in rcx. */
+static inline bool registers_follow_system_call(const struct registers *registers, uint32_t before)
 {
     enum { RCX = 2 };
+    (void)before;
     return registers->values[RCX] == registers->values[REGISTER_PC];
 }
 
@@ -50,6 +54,20 @@ static inline void registers_return(struct registers *registers, uintptr_t slot,
 {
     registers->values[REGISTER_SP] = slot + sizeof slot;
     registers->values[REGISTER_PC] = return_address;
+}
+
+/* Once the return address has been restored to its register, makes that the registers' address. Here they are one. */
+static inline void registers_go_to_link(struct registers *registers)
+{
+    (void)registers;
+}
+
+/* If `code`, at the registers' address, returns from a signal and has no unwind rules to say so, where the interrupted
+ * code's ucontext_t is; else zero. glibc gives it rules. */
+static inline uintptr_t registers_signal_context(const struct registers *registers, uint64_t code)
+{
+    (void)registers, (void)code;
+    return 0;
 }
 
 /* What a signal handler returns to. */

@@ -35,29 +35,11 @@ uintptr_t code_map_function_start(const struct code_map *map, uintptr_t address)
     return segment && segment == object_segment_at(map->object, start, 1, PF_X) ? start : 0;
 }
 
-static void find_extent(const struct code_map *map, struct target *target)
-{
-    struct unwind_entry entry;
-    bool has_entry = object_find_unwind_entry(map->object, target->address, &entry) && target->address < entry.end;
-    if (has_entry && !(entry.start == target->address ? entry.starts_as_a_call : entry.has_no_frame))
-        target->skip_reason = "its unwind table shows no return address on top of the stack, so it is no entry point";
-    size_t next = starts_up_to(map, target->address);
-    if (!target->size && has_entry)
-        target->size = entry.end - target->address;
-    else if (!target->size && next < map->selection->starts.count)
-        target->size = map->selection->starts.items[next] - target->address;
-    if (!target->skip_reason && (!target->size || !object_segment_at(map->object, target->address, target->size, PF_X)))
-        target->skip_reason = "nothing tells where it ends";
-}
-
 bool code_map_make(struct code_map *map, const struct object *object, struct selection *selection)
 {
     unsigned failures = memory_failures();
     *map = (struct code_map){.object = object, .selection = selection};
-    for (size_t i = 0; i < selection->targets.count; i++) {
-        if (!selection->targets.items[i].skip_reason)
-            find_extent(map, &selection->targets.items[i]);
-    }
+    selection_measure(selection, object);
     far_branches_find(&map->far_branches, object, selection);
     return memory_failures() == failures;
 }

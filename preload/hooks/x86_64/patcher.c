@@ -1,55 +1,22 @@
 #include "preload/hooks/patcher.h"
 
 #include "preload/hooks/x86_64/trampoline.h"
-#include "report/base/sys.h"
-
-#include <sys/mman.h>
-
-#define PAGE machine_page_size()
-#define REACH ((uintptr_t)INT32_MAX - PAGE)
 
 const char *patcher_init(void)
 {
     return decode_init();
 }
 
-/* Without MAP_FIXED the address is a hint, which the kernel follows if it is free. */
-static uint8_t *map_if_near(uintptr_t hint, size_t size, uintptr_t start, uintptr_t end)
-{
-    long result = SYS(mmap, hint, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1L, 0L);
-    uintptr_t address = (uintptr_t)result;
-    if (result < 0)
-        return NULL;
-    if ((address < start ? end - address : address + size - start) < REACH)
-        return (uint8_t *)address;
-    SYS(munmap, address, size);
-    return NULL;
-}
-
-/* Below the object first: above an executable its heap grows, and above the libraries the stack. */
-static uint8_t *map_near(const struct object *object, size_t size)
-{
-    uintptr_t start, end;
-    object_extent(object, &start, &end);
-    start &= -PAGE;
-    uint8_t *area = map_if_near(0, size, start, end);
-    for (uintptr_t distance = size; !area && distance < REACH && distance < start; distance += distance / 8 + PAGE)
-        area = map_if_near((start - distance) & -PAGE, size, start, end);
-    for (uintptr_t distance = REACH - size; !area && start + distance > end && distance > REACH / 32;
-         distance -= REACH / 32)
-        area = map_if_near((start + distance) & -PAGE, size, start, end);
-    return area;
-}
-
 static void write_trampolines(const struct object *object, struct selection *selection, struct plan *plans, size_t size,
                               struct patches *patches)
 {
-    *patches = (struct patches){.size = (size + PAGE - 1) & -PAGE};
-    uint8_t *next = patches->trampolines = map_near(object, patches->size);
-    if (!next) {
+    uintptr_t start, end;
+    object_extent(object, &start, &end);
+    if (!patches_map_near(patches, size, start, end, INT32_MAX)) {
         selection_skip_rest(selection, "there was no free memory within reach of its code");
         return;
     }
+    uint8_t *next = patches->trampolines;
     for (size_t i = 0; i < selection->targets.count; i++) {
         struct target *target = &selection->targets.items[i];
         if (target->skip_reason)
@@ -61,11 +28,7 @@ static void write_trampolines(const struct object *object, struct selection *sel
         else if (!trampoline_add_edits(patches, &plans[i], target))
             target->skip_reason = "there was no memory";
     }
-    long error = SYS(mprotect, patches->trampolines, patches->size, PROT_READ | PROT_EXEC);
-    if (error)
-        selection_skip_rest(selection, patches_refusal(error));
-    if (error || !patches->edits.count)
-        patches_release(patches);
+    patches_seal(patches, selection);
 }
 
 void patcher_prepare(const struct object *object, struct selection *selection, struct patches *patches)
@@ -90,12 +53,4 @@ void patcher_prepare(const struct object *object, struct selection *selection, s
         memory_free(plans[i].moved.items);
     memory_free(plans);
     code_map_free(&map);
-}
-
-uintptr_t patcher_destination(const struct code_edit *edit)
-{
-    int32_t distance = edit->patched[1] - (edit->patched[1] > INT8_MAX ? UINT8_MAX + 1 : 0);
-    if (edit->size == LONG_JUMP_SIZE)
-        __builtin_memcpy(&distance, edit->patched + 1, sizeof distance);
-    return edit->address + edit->size + (uintptr_t)(intptr_t)distance;
 }

@@ -195,7 +195,7 @@ static bool add_jump(struct patches *patches, uintptr_t address, uint8_t size, u
     if (!edit)
         return false;
     uint64_t code = (target - address - size) << 8 | (size == LONG_JUMP_SIZE ? LONG_JUMP : SHORT_JUMP);
-    *edit = (struct code_edit){.address = address, .size = size};
+    *edit = (struct code_edit){.address = address, .destination = target, .size = size};
     memcpy(edit->patched, &code, size);
     return true;
 }

@@ -88,7 +88,7 @@ static void remove_patches(struct patches *patches, const struct object *object,
         add_write(draft, edit->address, edit->original, edit->size);
         /* It may be an island, where no instruction begins in the original. */
         if (!edit->is_entry)
-            add_move(draft, edit->address, patcher_destination(edit));
+            add_move(draft, edit->address, edit->destination);
     }
     struct attach_area area = {(uintptr_t)patches->trampolines, patches->size};
     struct attach_area *place = is_whole ? ARRAY_APPEND(&leaving) : NULL;

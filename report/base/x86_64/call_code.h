@@ -7,6 +7,12 @@
 
 enum { CALL_CODE_LONGEST_CALL = 7, CALL_CODE_LONGEST_LINK = 11 };
 
+/* A saved return address, which this processor does not sign. */
+static inline uintptr_t call_code_plain_address(uintptr_t saved)
+{
+    return saved;
+}
+
 /* Whether the bytes before a return address can be a call. `target` is where a direct one leads, and else zero. */
 static inline bool call_code_is_call(const uint8_t before[CALL_CODE_LONGEST_CALL], uintptr_t return_address,
                                      uintptr_t *target)

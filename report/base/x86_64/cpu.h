@@ -44,6 +44,12 @@ static inline bool cpu_counter_is_steady(void)
     return edx & INVARIANT_TSC;
 }
 
+/* Zero, since the counter advances in less time than reading it takes. */
+static inline unsigned cpu_counter_resolution_ns(void)
+{
+    return 0;
+}
+
 /* The model's name, which may have spaces at either end. */
 static inline void cpu_name(char name[CPU_NAME_SIZE])
 {

@@ -1,7 +1,5 @@
 #include "cli/commands/stacks/machine_frames.h"
 
-#include "call_code.h"
-
 #include <errno.h>
 #include <string.h>
 #include <sys/ptrace.h>
@@ -10,6 +8,7 @@
 const struct machine_facts machine_facts = {.stack_pointer = 7,
                                             .frame_pointer = 6,
                                             .return_address = 16,
+                                            .register_count = 16,
                                             .preserved = 1 << 3 | 0xF << 12,
                                             .tid_of_pthread = 720};
 
@@ -43,20 +42,6 @@ size_t machine_frames_room_for_locals(struct elf_bytes function)
             return code[3];
     }
     return 0;
-}
-
-bool machine_frames_follows_call(struct address_space *space, uintptr_t address, uintptr_t *callee)
-{
-    uint8_t before[CALL_CODE_LONGEST_CALL], link[CALL_CODE_LONGEST_LINK];
-    if (!address_space_is_code(space, address) ||
-        !address_space_read(space, address - sizeof before, before, sizeof before) ||
-        !call_code_is_call(before, address, callee))
-        return false;
-    uintptr_t slot =
-        *callee && address_space_read(space, *callee, link, sizeof link) ? call_code_linked_slot(link, *callee) : 0;
-    if (slot)
-        *callee = address_space_word(space, slot);
-    return true;
 }
 
 /* As gate.S writes a stub: "call *-16(%rsp)", and then "push CALLER(%rip)" and a jump. */

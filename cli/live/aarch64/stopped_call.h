@@ -1,0 +1,35 @@
+/* The registers of a thread that ptrace has stopped, and the system call that it is at.
+ *
+ * This kernel prepares to repeat an interrupted call before the stop, and then forgets that there was one. A result has
+ * also replaced the first argument. So the call is worked out from the code around the thread's address. */
+#ifndef LIBPROF_STOPPED_CALL_H
+#define LIBPROF_STOPPED_CALL_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/user.h>
+
+enum call_phase {
+    CALL_NONE,
+    CALL_AHEAD,  /* it is about to make the call, or to make it again */
+    CALL_INSIDE, /* a stop at the call's entry or exit */
+    CALL_BEHIND,
+};
+
+struct stopped_call {
+    enum call_phase phase;
+    long number; /* negative with CALL_NONE */
+    uint64_t first_argument;
+    bool was_interrupted; /* with CALL_AHEAD: the thread's latest call had the same first argument */
+};
+
+/* These set errno if they fail. */
+bool stopped_call_get(int tid, struct user_regs_struct *registers, struct stopped_call *call);
+bool stopped_call_set_registers(int tid, const struct user_regs_struct *registers);
+/* At the entry of a call, -1 makes the kernel pass over it. */
+bool stopped_call_set_number(int tid, int number);
+
+/* Changes the registers so that a call that is behind them is ahead. */
+void stopped_call_rewind(struct user_regs_struct *registers, struct stopped_call *call);
+
+#endif
