@@ -2,6 +2,7 @@
 """Runs commands on an emulated aarch64 machine, which scripts/emulator/setup installs."""
 
 import argparse
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -16,10 +17,15 @@ def run(machine: Machine, words: list[str]) -> int:
     return subprocess.run(machine.command(words, Path.cwd() if is_visible else machine.shared), check=False).returncode
 
 
+def run_beside(machine: Machine, words: list[str]) -> int:
+    variables = {"EMULATED_MACHINE": str(machine.folder), "TMPDIR": str(machine.shared)}
+    return subprocess.run(words, env=os.environ | variables, check=False).returncode
+
+
 def refresh(machine: Machine) -> None:
     stamp = machine.folder / "refreshed"
     changed = subprocess.check_output(
-        ["find", ROOT, "-name", ".git", "-prune", "-o", "-cnewer", stamp, "-print", "-quit"]
+        ["find", ROOT, "-name", ".*", "-prune", "-o", "-cnewer", stamp, "-print", "-quit"]
     )
     if changed:
         stamp.touch()
@@ -48,7 +54,9 @@ def main() -> int:
     actions.add_parser("start", help="keep a machine running, and print the folder that both sides can write")
     actions.add_parser("stop", help="end that machine, and remove its folder")
     running = actions.add_parser("run", help="run a command on that machine, or else on one that is started for it")
-    running.add_argument("command", nargs=argparse.REMAINDER)
+    beside = actions.add_parser("beside", help="run pytest here, with the programs that it tests on such a machine")
+    for action in (running, beside):
+        action.add_argument("command", nargs=argparse.REMAINDER)
     arguments = parser.parse_args()
 
     if arguments.action == "start":
@@ -59,12 +67,13 @@ def main() -> int:
         return 0
     if not arguments.command:
         parser.error("name a command to run")
+    act = run if arguments.action == "run" else run_beside
     kept = Machine(KEPT.resolve())
     if KEPT.exists() and kept.is_running():
         refresh(kept)
-        return run(kept, arguments.command)
+        return act(kept, arguments.command)
     with booted(arguments.pages) as machine:
-        return run(machine, arguments.command)
+        return act(machine, arguments.command)
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ READER_SOURCES := $(call sources,report) cli/common/memory.c
 UNIT_TESTS := $(patsubst tests/%.c,$(BUILD)/sanitized/%,$(wildcard tests/*/unit_*.c))
 FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/sanitized/%,$(wildcard tests/fuzz/*.c))
 FUZZ_SECONDS ?= 60
+LINK_DECODER = $(ZYDIS_SONAME:%=ln -sf ../% $(@D))
 sanitized = $(patsubst %,$(BUILD)/sanitized/objects/%.o,$(1))
 
 .PHONY: test-programs fuzzers
@@ -18,7 +19,8 @@ $(BUILD)/sanitized/objects/%.o: % Makefile | packages-present
 
 $(BUILD)/sanitized/libprof: $(call sanitized,$(COMMAND_SOURCES)) | $(BUILD)/libprof.so
 	@clang $(SANITIZE) -o $@ $^ $(COMMAND_LIBRARIES)
-	@ln -sf ../libprof.so ../libprof-events.so ../$(ZYDIS_SONAME) $(@D)
+	@ln -sf ../libprof.so ../libprof-events.so $(@D)
+	@$(LINK_DECODER)
 
 $(UNIT_TESTS): $(BUILD)/sanitized/%: $(call sanitized,tests/%.c $(READER_SOURCES))
 	@mkdir -p $(@D)
@@ -36,7 +38,7 @@ fuzz:
 $(BUILD)/failing/libprof.so: $(call objects,$(LIBRARY_SOURCES) tests/support/failing_allocator.c)
 	@mkdir -p $(@D)
 	@$(LINK_LIBRARY) -Wl,--wrap=memory_alloc
-	@ln -sf ../$(ZYDIS_SONAME) $(@D)
+	@$(LINK_DECODER)
 
 # The library, with a stand-in for the processor's counters behind its system calls.
 test-programs: $(BUILD)/mock_counters/libprof.so
@@ -44,7 +46,7 @@ test-programs: $(BUILD)/mock_counters/libprof.so
 $(BUILD)/mock_counters/libprof.so: $(call objects,$(LIBRARY_SOURCES) tests/support/mock_counters.c)
 	@mkdir -p $(@D)
 	@$(LINK_LIBRARY) -Wl,--wrap=syscall
-	@ln -sf ../$(ZYDIS_SONAME) $(@D)
+	@$(LINK_DECODER)
 
 # The library, with a way for a program to start and stop recordings.
 test-programs: $(BUILD)/driven/libprof.so
@@ -54,7 +56,7 @@ $(BUILD)/driven/libprof.so: $(call objects,$(LIBRARY_SOURCES) tests/support/reco
 	@mkdir -p $(@D)
 	@sed 's/global:/& test_recording_*;/' $(filter %.map,$^) >$(EXPORTS)
 	@$(LINK_LIBRARY)
-	@ln -sf ../$(ZYDIS_SONAME) $(@D)
+	@$(LINK_DECODER)
 
 # Under ThreadSanitizer: a unit file, and the library with the folders that marks run through. Wrapped calls cannot be
 # tried in it, because the sanitizer's code uses the registers that hook code must leave alone.
@@ -95,3 +97,8 @@ $(BUILD)/tests/recorder.so $(BUILD)/tests/idle_tool.so: $(BUILD)/tests/%.so: \
 	@$(CC) -shared -o $@ $^ -ldl -pthread
 
 -include $(shell find $(BUILD)/sanitized/objects $(BUILD)/races $(BUILD)/objects/tests -name '*.d' 2>/dev/null)
+
+# What the tests need on the emulated machine, where nothing is sanitized.
+.PHONY: emulated-test-programs
+emulated-test-programs: all $(addprefix $(BUILD)/,failing/libprof.so mock_counters/libprof.so driven/libprof.so) \
+    $(addprefix $(BUILD)/tests/,libcupti.so.13 replay recorder.so idle_tool.so cuda_includes events/launcher)

@@ -21,9 +21,21 @@ ROOT = Path(__file__).resolve().parents[2]
 FILES = ROOT / ".deps/emulator"
 PAGES = ("16k", "4k")
 PATH = "/usr/sbin:/usr/bin:/sbin:/bin:/busybox"
+# Emulated cores wait for each other by spinning, so each needs a real one to itself.
+CORES = "2" if len(os.sched_getaffinity(0)) >= 4 else "1"
 BOOT_SECONDS = 600
 # Every feature, such as BTI and pointer authentication. The standard's cipher for the latter is very slow to emulate.
 PROCESSOR = "max,pauth-impdef=on,sve-max-vq=2"
+
+LIBRARIES = shlex.quote(f"-Wl,-L{FILES}/root/usr/lib/aarch64-linux-gnu,--allow-shlib-undefined")
+COMPILERS = {
+    **{name: f"aarch64-linux-gnu-{name}" for name in ("strip", "objcopy", "objdump", "nm")},
+    **{name: f"aarch64-linux-gnu-{name} {LIBRARIES}" for name in ("gcc", "g++")},
+    **{
+        name: f"/usr/bin/{name} --target=aarch64-linux-gnu -Qunused-arguments {LIBRARIES}"
+        for name in ("clang", "clang++")
+    },
+}
 
 SSHD_CONFIG = f"""\
 HostKey /etc/host_key
@@ -68,6 +80,11 @@ class Machine:
         return self.folder / "shared"
 
     @property
+    def compilers(self) -> Path:
+        """A folder for PATH on this side, whose compilers have the usual names and build for the machine."""
+        return self.folder / "compilers"
+
+    @property
     def console(self) -> Path:
         return self.folder / "console"
 
@@ -90,6 +107,8 @@ class Machine:
         """The folder must be empty, and have a path that is short enough for a socket."""
         self.folder.chmod(0o711)
         self.shared.mkdir()
+        self.shared.chmod(0o711)
+        self.write_compilers()
         shares = self.shares()
         self.write_ramdisk(pages, shares)
         port = free_port()
@@ -110,7 +129,8 @@ class Machine:
             pid = int((self.folder / "pid").read_text())
             if os.fsencode(self.folder) in Path(f"/proc/{pid}/cmdline").read_bytes():
                 os.kill(pid, signal.SIGKILL)
-        shutil.rmtree(self.folder)
+        # ssh removes its socket as it ends.
+        shutil.rmtree(self.folder, ignore_errors=True)
 
     def shares(self) -> list[Share]:
         linked = {(ROOT / name).resolve() for name in (".deps", os.environ.get("BUILD", "build"))}
@@ -121,6 +141,12 @@ class Machine:
             Share(self.shared, self.shared, is_writable=True),
         ]
 
+    def write_compilers(self) -> None:
+        self.compilers.mkdir()
+        for name, command in COMPILERS.items():
+            (self.compilers / name).write_text(f'#!/bin/sh\nexec {command} "$@"\n')
+            (self.compilers / name).chmod(0o755)
+
     def write_ramdisk(self, pages: str, shares: list[Share]) -> None:
         tree = self.folder / "ramdisk"
         shutil.copytree(FILES / pages / "modules", tree / "modules")
@@ -128,6 +154,8 @@ class Machine:
         (tree / "etc").mkdir()
         shutil.copy(FILES / "root/bin/busybox", tree / "busybox")
         shutil.copy(Path(__file__).with_name("init"), tree)
+        source, launcher = Path(__file__).with_name("launch.c"), tree / "busybox/launch"
+        subprocess.run([self.compilers / "gcc", "-O2", "-static", "-D_GNU_SOURCE", "-o", launcher, source], check=True)
         for key in (self.folder / "key", self.folder / "host_key"):
             subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
         shutil.copy(self.folder / "host_key", tree / "etc")
@@ -150,7 +178,7 @@ class Machine:
 
     def qemu(self, pages: str, shares: list[Share], port: int) -> list[str]:
         return [
-            *("qemu-system-aarch64", "-M", "virt,gic-version=3", "-cpu", PROCESSOR, "-smp", "2", "-m", "2048"),
+            *("qemu-system-aarch64", "-M", "virt,gic-version=3", "-cpu", PROCESSOR, "-smp", CORES, "-m", "2048"),
             *("-nodefaults", "-display", "none", "-no-reboot", "-serial", f"file:{self.console}"),
             *("-daemonize", "-pidfile", str(self.folder / "pid")),
             *("-kernel", str(FILES / pages / "kernel"), "-initrd", str(self.folder / "ramdisk.cpio")),

@@ -28,7 +28,7 @@
 #define KEEP(x) __asm__ volatile("" : "+r"(x))
 
 // Brackets a target written in assembly.
-#define ASM_BEGIN(name) ".globl " #name "\n.type " #name ",@function\n" #name ":\n.cfi_startproc\n"
+#define ASM_BEGIN(name) ".globl " #name "\n.type " #name ",%function\n" #name ":\n.cfi_startproc\n"
 #define ASM_END(name) ".cfi_endproc\n.size " #name ",.-" #name "\n"
 
 #define CHECK(cond) \

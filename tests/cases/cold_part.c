@@ -1,5 +1,5 @@
 // what: The glob also matches t_split.cold, which is reached by a jump with no return address on top of the stack.
-// build: gcc -O2 $SRC/cold_part.c -o cold_part && nm cold_part | grep -q t_split.cold
+// build: gcc -O2 $SRC/cold_part.c -o cold_part -freorder-blocks-and-partition && nm cold_part | grep -q t_split.cold
 // only: gcc -O2, which alone splits off a cold part
 // functions: t_*
 // expect: t_split=100

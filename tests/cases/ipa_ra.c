@@ -13,13 +13,19 @@ static __attribute__((noinline, noclone)) long t_leaf(long n)
     return mix(n);
 }
 
+#ifdef __aarch64__
+#define VECTOR "+w"
+#else
+#define VECTOR "+x"
+#endif
+
 #define EACH(f) f(0) f(1) f(2) f(3) f(4) f(5) f(6) f(7) f(8) f(9) f(10) f(11)
 #define LOAD(k) \
     long i##k = n + (k); \
     double d##k = n + (k); \
-    __asm__ volatile("" : "+r"(i##k), "+x"(d##k));
+    __asm__ volatile("" : "+r"(i##k), VECTOR(d##k));
 #define VERIFY(k) \
-    __asm__ volatile("" : "+r"(i##k), "+x"(d##k)); \
+    __asm__ volatile("" : "+r"(i##k), VECTOR(d##k)); \
     bad |= i##k != n + (k) || d##k != n + (k);
 
 static __attribute__((noipa)) int crowded(long n)

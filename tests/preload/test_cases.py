@@ -4,15 +4,15 @@ import functools
 import itertools
 import re
 import shutil
-from pathlib import Path
 
 import pytest
 
 from cases import CASES, FLOPS_A_CALL, SETTINGS, Mode
-from harness import LIBRARY, preloaded, run
+from harness import LIBRARY, preloaded, run, target
 
 ALL_CALLS_RETURN = re.compile(r"args_|vec|errno_|ret_struct|recursion_|coro_swap|lib_|thread_|float_|dlclose_")
-CPU_FLAG_NEEDED = {"vec256": "avx2", "vec512": "avx512f"}
+CPU_FLAG_NEEDED = {"vec256": "avx2", "vec512": "avx512f", "vec_scalable": "sve", "guarded_pages": "bti"}
+BRANCH_PROTECTION = "-mbranch-protection=standard"
 USUAL_LEVELS = {"gcc": "-O2", "clang": "-O0"}
 MANY_CALLS = 50
 # These end within a few samples, and can run their main again.
@@ -26,6 +26,7 @@ BRIEF_CASES = [
     "jump_from_sibling",
     "lib_internal",
     "loop_into_prologue",
+    "pc_relative",
     "rip_relative",
     "stripped_no_pie",
     "symbol_versions",
@@ -34,6 +35,8 @@ BRIEF_CASES = [
     "vec512",
 ]
 ROUNDS = 3000
+HAS_QUICK_GATE = target.ARCH == "x86_64"
+MODES = [mode for mode in Mode if HAS_QUICK_GATE or mode is not Mode.NO_QUICK_GATE]
 
 
 def variants():
@@ -43,24 +46,29 @@ def variants():
             continue
         for compiler, level in itertools.product(case.compilers, case.levels):
             is_usual = level == (USUAL_LEVELS[compiler] if USUAL_LEVELS[compiler] in case.levels else "-O2")
-            for mode in Mode if is_usual and compiler == "gcc" else [Mode.PLAIN]:
+            for mode in MODES if is_usual and compiler == "gcc" else [Mode.PLAIN]:
                 name, marks = f"{case.name}-{compiler}{level}-{mode.value}", [] if is_usual else [pytest.mark.large]
-                yield pytest.param(case, compiler, level, mode, id=name, marks=marks)
+                yield pytest.param(case, compiler, level, "", mode, id=name, marks=marks)
+        for mode in [Mode.PLAIN, Mode.SAMPLED] if target.ARCH == "aarch64" else []:
+            yield pytest.param(case, "gcc", "-O2", BRANCH_PROTECTION, mode, id=f"{case.name}-protected-{mode.value}")
 
 
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
     @functools.cache
-    def build(case, compiler, level):
+    def build(case, compiler, level, flags=""):
         folder = tmp_path_factory.mktemp("case")
-        case.build(folder, compiler, level)
+        case.build(folder, compiler, level, flags)
         return folder
 
     return build
 
 
 def skip_if_processor_lacks_flag(case):
-    if CPU_FLAG_NEEDED.get(case.name, "sse2") not in Path("/proc/cpuinfo").read_text().split():
+    if (
+        case.name in CPU_FLAG_NEEDED
+        and CPU_FLAG_NEEDED[case.name].encode() not in target.read_bytes("/proc/cpuinfo").split()
+    ):
         pytest.skip(f"the processor lacks {CPU_FLAG_NEEDED[case.name]}")
 
 
@@ -77,10 +85,10 @@ def assert_work_was_counted(report):
         assert row.get("flops", 0) == FLOPS_A_CALL * row["completed"], row["name"]
 
 
-@pytest.mark.parametrize(("case", "compiler", "level", "mode"), list(variants()))
-def test_program_behaves_and_is_counted_exactly(case, compiler, level, mode, built, tmp_path, profile):
+@pytest.mark.parametrize(("case", "compiler", "level", "flags", "mode"), list(variants()))
+def test_program_behaves_and_is_counted_exactly(case, compiler, level, flags, mode, built, tmp_path, profile):
     skip_if_processor_lacks_flag(case)
-    shutil.copytree(built(case, compiler, level), tmp_path, symlinks=True, dirs_exist_ok=True)
+    shutil.copytree(built(case, compiler, level, flags), tmp_path, symlinks=True, dirs_exist_ok=True)
     report = case.run(profile, mode)
 
     if ALL_CALLS_RETURN.match(case.name):
@@ -94,7 +102,7 @@ def test_program_behaves_and_is_counted_exactly(case, compiler, level, mode, bui
         assert_work_was_counted(report)
 
 
-@pytest.mark.parametrize("name", BRIEF_CASES)
+@pytest.mark.parametrize("name", [name for name in BRIEF_CASES if name in CASES])
 def test_brief_program_behaves_when_it_is_repeated_for_long_enough_to_be_sampled(
     name, built, program, tmp_path, profile
 ):
@@ -117,6 +125,7 @@ def test_wrapped_function_sees_libprof_as_its_caller_as_the_docs_say(tmp_path, p
     assert "FAILED" in profile(["./return_address"], "t_*", status=1).err
 
 
+@pytest.mark.skipif(not HAS_QUICK_GATE, reason="this processor has no quick gate")
 def test_calls_reach_the_gates_c_code_only_with_the_quick_gate_off(program, profile, tmp_path):
     def entries_and_returns_in_c(mode):
         """Of the last 200 of 400 calls, so that libprof's own calls, which measure its cost, are over."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
 
-from harness import TESTS, run
+from harness import TESTS, build_with, target
 
 FOLDER = TESTS / "cases"
 COMPILERS = {"gcc": ("gcc", "g++"), "clang": ("clang", "clang++")}
@@ -57,14 +57,13 @@ class Case:
     def name(self):
         return self.source.stem
 
-    def build(self, folder, compiler="gcc", level="-O2"):
-        command = self.command.replace("-O2", level)
+    def build(self, folder, compiler="gcc", level="-O2", flags=""):
+        command = self.command.replace("-O2", f"{level} {flags}")
         for default, chosen in zip(COMPILERS["gcc"], COMPILERS[compiler], strict=True):
             command = re.sub(rf"(?<!\S){re.escape(default)} ", f"{chosen} ", command)
         if compiler == "clang":
             command = command.replace(" -fno-reorder-blocks-and-partition", "")
-        done = run(["sh", "-c", command], folder, {"SRC": FOLDER})
-        assert done.status == 0, done.err
+        build_with(["sh", "-c", command], folder, {"SRC": self.source.parent})
 
     def run(self, profile, mode):
         """`profile` is the fixture, in whose folder the program must be. Returns the report, with its counts judged."""
@@ -109,5 +108,7 @@ def read_case(source):
     )
 
 
-SOURCES = sorted([*FOLDER.glob("*.c"), *FOLDER.glob("*.cc")])
+SOURCES = sorted(
+    path for folder in (FOLDER, FOLDER / target.ARCH) for path in folder.glob("*.c*") if path.name[0] != "."
+)
 CASES = {path.stem: read_case(path) for path in SOURCES if path.suffixes[0] != ".lib"}

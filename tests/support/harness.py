@@ -1,6 +1,5 @@
 """Runs programs under libprof, and reads what they leave."""
 
-import contextlib
 import json
 import os
 import signal
@@ -12,13 +11,21 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import native
 import schema
+
+# The machine that the programs under test run on.
+IS_EMULATED = "EMULATED_MACHINE" in os.environ
+if IS_EMULATED:
+    import emulated as target
+else:
+    target = native
 
 TESTS = Path(__file__).resolve().parent.parent
 ROOT = TESTS.parent
-BUILD = ROOT / os.environ.get("BUILD", "build")
+BUILD = ROOT / os.environ.get("BUILD", "build/aarch64" if IS_EMULATED else "build")
 LIBRARY = BUILD / "libprof.so"
-COMMAND = BUILD / "sanitized/libprof"
+COMMAND = BUILD / ("libprof" if IS_EMULATED else "sanitized/libprof")
 PYTHON = "/usr/bin/python3"
 SANITIZER_FAULT = 86
 LEFT_OUT_IF_ZERO = {"estimated"}
@@ -31,7 +38,7 @@ REAL_CUPTI = next(
 sys.path += [str(READERS), str(ROOT / ".deps/large-readers")]
 
 CLEAN_ENVIRONMENT = {
-    "PATH": f"/usr/bin:/bin:{os.environ['PATH']}",
+    "PATH": target.SEARCHED,
     "HOME": str(Path.home()),
     "LC_ALL": "C.UTF-8",
     "ASAN_OPTIONS": f"exitcode={SANITIZER_FAULT}",
@@ -46,20 +53,20 @@ class Finished:
     err: str
 
 
-def start(command, cwd=None, env=None, **options):
-    environment = CLEAN_ENVIRONMENT | {name: str(value) for name, value in (env or {}).items()}
-    return subprocess.Popen(command, cwd=cwd, env=environment, start_new_session=True, **options)
+def start(command, cwd=None, env=None, on=target, **options):
+    environment = CLEAN_ENVIRONMENT | {"PATH": on.SEARCHED} | {name: str(value) for name, value in (env or {}).items()}
+    return on.Process(command, cwd, environment, **options)
 
 
-def run(command, cwd=None, env=None, stdin="", timeout=120, **options):
+def run(command, cwd=None, env=None, stdin="", timeout=120, on=target, **options):
     with tempfile.TemporaryFile() as given:
         given.write(stdin.encode())
         given.seek(0)
-        child = start(command, cwd, env, stdin=given, stdout=subprocess.PIPE, stderr=subprocess.PIPE, **options)
+        child = start(command, cwd, env, on, stdin=given, stdout=subprocess.PIPE, stderr=subprocess.PIPE, **options)
     try:
         out, err = child.communicate(timeout=timeout)
     except subprocess.TimeoutExpired:
-        os.killpg(child.pid, signal.SIGKILL)
+        on.kill(-child.pid, signal.SIGKILL)
         raise
     return Finished(child.returncode, out.decode(errors="backslashreplace"), err.decode(errors="backslashreplace"))
 
@@ -127,12 +134,8 @@ def read_through_command(*arguments):
 
 def captures_of(folder):
     """The captures in private folders whose reports are to be in or below `folder`."""
-    found = []
-    for path in (path for parent in ("/tmp", "/dev/shm") for path in Path(parent).glob("libprof-[0-9]*/*.capture")):
-        with contextlib.suppress(OSError), path.open("rb") as file:
-            if b"report\0" + os.fsencode(folder) + b"/" in file.read(8192):
-                found.append(path)
-    return found
+    heads = target.heads([f"{parent}/libprof-[0-9]*/*.capture" for parent in ("/tmp", "/dev/shm")], 8192)
+    return [path for path, head in heads.items() if b"report\0" + os.fsencode(folder) + b"/" in head]
 
 
 def read_report(*paths):
@@ -167,7 +170,11 @@ def preloaded(folder, functions=None, **settings):
     return {"LD_PRELOAD": LIBRARY} | {f"LIBPROF_{name.upper()}": value for name, value in settings.items()}
 
 
+def build_with(command, cwd=None, env=None):
+    """Runs on this machine, where gcc, g++, clang and clang++ compile for the target."""
+    succeed(command, cwd=cwd, env={"PATH": target.BUILD_PATH} | (env or {}), on=native)
+
+
 def compile_with(compiler, output, *arguments):
-    done = run([compiler, "-O2", "-D_GNU_SOURCE", f"-I{BUILD}/include", "-o", output, *arguments])
-    assert done.status == 0, done.err
+    build_with([compiler, "-O2", "-D_GNU_SOURCE", f"-I{BUILD}/include", "-o", output, *arguments])
     return output

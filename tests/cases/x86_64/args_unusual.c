@@ -3,7 +3,7 @@
 // functions: t_*
 // expect: t_microsoft=50 t_chain=50 t_varargs=50 t_carry=50
 // exit: 0
-#include "check.h"
+#include "../check.h"
 #include <stdarg.h>
 
 TARGET __attribute__((ms_abi)) double t_microsoft(long a, double b, long c, double d, long e)

@@ -4,7 +4,7 @@
 // expect: t_to_entry=100 t_to_second=100 t_short=100 t_by_table=100 t_from_sibling=100
 // may_skip: t_by_table t_from_sibling
 // exit: 0
-#include "check.h"
+#include "../check.h"
 
 long t_to_entry(long, long), t_to_second(long, long), t_short(long, long), t_by_table(long, long);
 long t_from_sibling(long, long), sibling(long, long);

@@ -3,7 +3,7 @@
 // functions: t_*
 // expect: t_add=20
 // exit: 0
-#include "check.h"
+#include "../check.h"
 
 typedef long vector __attribute__((vector_size(64)));
 
