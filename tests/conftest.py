@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from cluster import slurm  # noqa: F401 (a fixture)
 from harness import BUILD, TESTS, Profiled, compile_with, preloaded, run
 from live import puppet, terminal  # noqa: F401 (fixtures)
 from portable import tarball  # noqa: F401 (a fixture)

@@ -22,6 +22,7 @@ FOLLOWED_ELSEWHERE = {
     "Queries",
     "Remote hosts",
     "Jobs with many ranks",
+    "Slurm",
 }
 FOLLOWED_BELOW = {"README.md", "tour.md", "recipes.md"}
 RECIPES = ["A C or C++ program", "numpy", "PyTorch", "A training loop", "Generating text", "CUDA", "A check in CI"]
