@@ -5,8 +5,8 @@ import shutil
 import pytest
 
 import manual
-from harness import LIBRARY, TESTS, compile_with, read_report
 from cluster import wait_until
+from harness import LIBRARY, TESTS, compile_with, read_report
 
 pytestmark = pytest.mark.large
 RUN = "libprof run -q -f work,stall -o job/%r.json"
