@@ -13,6 +13,10 @@ header_folder = $(firstword $(foreach root,$(CUDA_FOLDERS),\
     $(patsubst %/$(1),%,$(wildcard $(root)/include/$(1) $(root)/extras/CUPTI/include/$(1)))))
 CUDA_INCLUDES = $(addprefix -isystem ,$(filter-out /usr/include,$(sort \
     $(foreach header,cupti_activity.h cuda.h crt/host_defines.h nvtx3/nvToolsExt.h,$(call header_folder,$(header))))))
+# Without them, or with NVIDIA=no, collectors/absent/ stands for what needs them.
+NVIDIA ?= $(if $(and $(call header_folder,cupti_activity.h),$(call header_folder,nvtx3/nvToolsExt.h)),yes,no)
+HAS_NVIDIA := $(filter-out no,$(NVIDIA))
+LEFT_OUT := $(if $(HAS_NVIDIA),collectors/absent/%,collectors/cuda/% preload/marks/nvtx.c cli/commands/probes/probe_nvidia.c)
 
 # Debian's packages, unpacked by `make gpu-bundle` for a machine that cannot install them. Not used where they are
 # installed, because what is linked with them points into this tree.
@@ -28,7 +32,8 @@ ZYDIS_SONAME := $(shell objdump -p $(ZYDIS) 2>/dev/null | sed -n 's/ *SONAME *//
 endif
 
 LANGUAGE = -std=gnu11 -D_GNU_SOURCE -I. -Ireport/base/$(ARCH) -Ipreload/arch/$(ARCH) -idirafter collectors/cuda/compat $(CUDA_INCLUDES) \
-    $(filter-out -L%,$(BUNDLE_FLAGS)) $(CROSS_INCLUDES) $(ZYDIS_SONAME:%=-DZYDIS_SONAME='"%"') -DLIBPROF_VERSION='"$(VERSION)"'
+    $(filter-out -L%,$(BUNDLE_FLAGS)) $(CROSS_INCLUDES) $(ZYDIS_SONAME:%=-DZYDIS_SONAME='"%"') -DLIBPROF_VERSION='"$(VERSION)"' \
+    -DHAS_NVIDIA_HEADERS=$(if $(HAS_NVIDIA),1,0)
 WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP \
     -fPIC -fvisibility=hidden -ftls-model=initial-exec -ffunction-sections -fno-math-errno -fstack-clash-protection
@@ -37,8 +42,9 @@ COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP \
 sources = $(sort $(shell find $(1) -name '*.[cS]' $(foreach other,$(filter-out $(ARCH),$(ARCHES)),-not -path '*/$(other)/*')))
 
 REPORT_IN_LIBRARY := $(addprefix report/,base elf python settings model io)
-LIBRARY_SOURCES := $(filter-out collectors/cuda_events/%,$(call sources,preload collectors $(REPORT_IN_LIBRARY)))
-COMMAND_SOURCES := $(filter-out cli/remote/agent/% cli/python/%,$(call sources,cli report))
+LIBRARY_SOURCES := $(filter-out collectors/cuda_events/% collectors/opencl/layer/% $(LEFT_OUT),\
+    $(call sources,preload collectors $(REPORT_IN_LIBRARY)))
+COMMAND_SOURCES := $(filter-out cli/remote/agent/% cli/python/% $(LEFT_OUT),$(call sources,cli report))
 COMMAND_LIBRARIES := -l:libjansson.a -l:libiberty.a -l:liblzma.a -l:libprotobuf-nanopb.a \
     -l:libevent_extra.a -l:libevent_core.a -ldw -lelf -lz -lm -pthread
 
@@ -54,13 +60,23 @@ LINK_LIBRARY = $(CC) $(LDFLAGS) $(BUNDLE_FLAGS) -shared -Wl,-z,now,-z,nodelete,-
     -Wl,--wrap=stdin,--version-script=$(EXPORTS),--enable-new-dtags,-rpath,'$$ORIGIN/libprof:$$ORIGIN' \
     -o $@ $(filter %.o,$^) -l:libjansson.a -l:libiberty.a -l:liblzma.a -ldl -pthread
 
-.PHONY: all packages-present demo test test-all test-setup lint lint-all lint-setup lint-ready fuzz gpu-check gpu-bundle clean
+.PHONY: all packages-present nvidia-headers-present demo test test-all test-setup lint lint-all lint-setup lint-ready fuzz gpu-check gpu-bundle clean
 all: $(BUILD)/libprof.so $(BUILD)/libprof $(BUILD)/include/libprof.h $(BUILD)/include/collector.h
 
 packages-present:
 	@scripts/check-packages $(CC) $(LANGUAGE)
 
-$(BUILD)/objects/%.o: % Makefile | packages-present
+nvidia-headers-present:
+	@test -n '$(HAS_NVIDIA)'
+
+# All is built again when the headers come or go.
+NVIDIA_STAMP := $(BUILD)/nvidia-$(if $(HAS_NVIDIA),yes,no).stamp
+$(NVIDIA_STAMP):
+	@mkdir -p $(@D) && rm -f $(@D)/nvidia-*.stamp && touch $@
+	@$(if $(HAS_NVIDIA),:,echo "building without NVIDIA's headers, so with no CUDA or NVTX collector." \
+	    "For those, set CUDA_HOME or run: scripts/setup build" >&2)
+
+$(BUILD)/objects/%.o: % Makefile $(NVIDIA_STAMP) | packages-present
 	@mkdir -p $(@D)
 	@echo "compile $<"
 	@$(COMPILE) $(if $(filter $(HOOK_FOLDERS:=/%) collectors/rusage.c,$<),$(HOOK_FLAGS)) -c -o $@ $<
@@ -124,7 +140,7 @@ gpu-bundle:
 
 include tests/tests.mk
 include cli/python/python.mk cli/remote/remote.mk collectors/cuda_events/cuda_events.mk report/views/html/html.mk
-include scripts/bench/bench.mk scripts/packaging/packaging.mk
+include collectors/opencl/layer/layer.mk scripts/bench/bench.mk scripts/packaging/packaging.mk
 include tests/collectors/cuda_events/cuda_events.mk tests/gpu_jobs/gpu_check.mk
 
 clean:

@@ -83,7 +83,8 @@ struct libprof_device;
 struct libprof_device_options {
     uint32_t size;
     int index;
-    const char *api; /* 1 to 15 small letters, such as "opencl"; the report then calls device 0 "opencl0" */
+    const char *api;   /* 1 to 15 small letters, such as "opencl"; the report then calls device 0 "opencl0" */
+    const char *model; /* as its maker calls it */
 };
 
 /* What a site's calls are for, which changes how their time is judged. */
@@ -100,6 +101,65 @@ struct libprof_site_options {
     const char *category;
     const struct libprof_device *device; /* for a kernel or copy, which must have one */
     uint64_t roles;
+};
+
+struct libprof_setting_options {
+    uint32_t size;
+    bool is_list;               /* of items between commas */
+    const char *variable;       /* begins with LIBPROF_PLUGIN_ */
+    const char *const *choices; /* the only values allowed, in any letter case, and then NULL */
+};
+
+/* Follows the calls of one API to the work that they cause on its devices. It joins the two, relates their clocks,
+ * groups work by shape, finds each device's busy and idle time, and counts whatever does not add up. */
+struct libprof_tracker;
+
+enum libprof_effect { LIBPROF_CAUSES_NO_WORK, LIBPROF_CAUSES_COPY, LIBPROF_CAUSES_KERNEL };
+
+/* A call of the API, on the host. */
+struct libprof_call {
+    uint32_t size;
+    enum libprof_effect effect;
+    const struct libprof_site *site;
+    uint32_t id; /* what its work will name it by. If this is zero, begin_call chooses one */
+    /* Set by begin_call. */
+    libprof_position position;
+    uint64_t start_ticks;
+    /* For end_call. With either, the call causes no work after all. */
+    int error;
+    bool was_captured; /* into a graph, to run later */
+};
+
+#define LIBPROF_WORK_SHARES_CALL 1U /* with the other kernels of a graph, so the call's time is not its own */
+#define LIBPROF_WORK_IS_LENGTH 2U   /* only `end - start` is known, and that roughly */
+
+enum { LIBPROF_SHAPE_WORDS = 6 };
+
+/* A kernel or copy that has run. Without an `end` it is counted, but not timed. */
+struct libprof_device_work {
+    uint32_t size;
+    enum libprof_kind kind;
+    const char *name;
+    uint64_t start, end; /* in nanoseconds */
+    /* For a device with a clock of its own: any moment during the call, on that clock. */
+    uint64_t queued;
+    uint64_t bytes;
+    int device; /* its index */
+    uint32_t call_id, stream, flags;
+    uint64_t shape[LIBPROF_SHAPE_WORDS]; /* the collector's own; work with the same shape and stream is one group */
+};
+
+struct libprof_tracker_options {
+    uint32_t size;
+    struct libprof_collector *collector; /* which gets the counts */
+    const char *api;                     /* as for a device */
+    /* Writes the arguments of a group as a JSON object. Without it there are no groups. */
+    void (*describe)(const struct libprof_device_work *work, char *json, size_t size);
+    /* Reads the clock that all of the API's times are on, or returns false. The default is CLOCK_MONOTONIC. */
+    bool (*read_clock)(uint64_t *ns);
+    /* Warnings that know the API's causes, for the counts failed_launches, untimed_records, unmatched_records and
+     * launches_without_records. */
+    const char *if_failed, *if_untimed, *if_unmatched, *if_missing;
 };
 
 /* What libprof does for a collector. Each service may be called from any thread, and copies its strings. */
@@ -181,6 +241,26 @@ struct libprof_services {
     void (*set_device_figure)(const struct libprof_device *device, const char *key, uint64_t value);
     /* Returns the result or a negative errno. It needs no isolation, and leaves errno alone. */
     long (*system_call)(long number, long first, long second, long third);
+
+    /* From init only. Has `setting` answer for a variable of the plugin's own. Returns 0; -EEXIST; -ENOSPC past 64;
+     * -EINVAL; or -ENOMEM. */
+    int (*declare_setting)(const struct libprof_setting_options *options);
+    /* From init only. Adds a file that lies beside libprof.so to a variable that lists paths between colons. */
+    void (*add_to_path_list)(const char *variable, const char *file);
+
+    /* NULL without memory, or for options that it cannot use. A tracker lives as long as the process. */
+    struct libprof_tracker *(*new_tracker)(const struct libprof_tracker_options *options);
+    /* In place of open_frame and close_frame, and like them outside isolation. */
+    void (*begin_call)(struct libprof_tracker *tracker, struct libprof_call *call);
+    void (*end_call)(struct libprof_tracker *tracker, const struct libprof_call *call);
+    /* In place of deliver. A batch costs less than its pieces. The call must be among the latest 262,000 or so. */
+    void (*add_work)(struct libprof_tracker *tracker, const struct libprof_device_work *works, size_t count);
+    /* Brings the counts and busy times in the report up to date, as libprof does after the collector's flush. */
+    void (*publish)(struct libprof_tracker *tracker);
+    /* A copy that lives as long as the process, and is the same for the same text; for the name of a kernel that may be
+     * unloaded before it is reported. Needs no isolation. Past 65,536 names, or without memory, gives "(other names)".
+     */
+    const char *(*keep_name)(const char *name);
 };
 
 #define LIBPROF_HAS_SERVICE(services, member) ((services)->size > offsetof(struct libprof_services, member))
@@ -221,6 +301,11 @@ struct libprof_collector {
     void (*flush)(void);
     /* Runs in a forked child before anything else, and must be async-safe. No thread's state is used again. */
     void (*after_fork)(void);
+
+    /* Delivers what has finished, without waiting for more: a part of the recording is about to be read. */
+    void (*catch_up)(void);
+    /* For libprof's own collectors. Runs after init when a recording begins in a program that is already running. */
+    void (*join)(void);
 };
 
 /* What a plugin defines. */

@@ -57,9 +57,17 @@ LINKS = {
     "command": ("cli", "report"),
     "agent": ("cli/remote/agent", "cli", "report"),
     "Python's range": ("cli/python", "report/python"),
-    "event timer": ("collectors/cuda_events", "collectors/support", "collectors/device"),
+    "event timer": ("collectors/cuda_events", "collectors/support"),
+    "OpenCL's layer": ("collectors/opencl/layer",),
 }
-ONLY_IN_THEIR_OWN_LINK = ("cli/remote/agent", "cli/python", "collectors/cuda_events")
+ONLY_IN_THEIR_OWN_LINK = (
+    "cli/remote/agent",
+    "cli/python",
+    "collectors/cuda_events",
+    "collectors/opencl/layer",
+)
+# What stands for the parts that need NVIDIA's headers.
+OF_OTHER_BUILDS = "collectors/absent"
 INCLUDE = re.compile(r'\s*#\s*include\s*(["<])([^">]+)')
 
 File = PurePosixPath
@@ -216,7 +224,7 @@ def faults_of_symbols(objects: Path, files: set[File]) -> Iterator[str]:
     paths = {file: objects / f"{file}.o" for file in sorted(files) if file.suffix in (".c", ".S")}
     built = {file: path for file, path in paths.items() if path.exists()}
     for file in paths:
-        if file not in built and not names_a_processor(file):
+        if file not in built and not names_a_processor(file) and not file.is_relative_to(OF_OTHER_BUILDS):
             yield f"{paths[file]}: is not built; run make"
     defined = symbols_of(built, "--defined-only")
     undefined = symbols_of(built, "--undefined-only")

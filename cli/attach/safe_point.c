@@ -4,6 +4,7 @@
 #include "cli/attach/transfers.h"
 #include "cli/common/own_files.h"
 #include "report/base/sys.h"
+#include "report/settings/device_apis.h"
 
 #include <linux/futex.h>
 #include <stdio.h>
@@ -62,11 +63,13 @@ static bool is_named(const struct region *region, const char *prefix)
 
 static bool may_hold_needed_lock(const struct region *region)
 {
-    static const char *const prefixes[] = {"ld-", "libasan", "libtsan", "liblsan", "libcuda.", "libcupti"};
+    static const char *const prefixes[] = {"ld-", "libasan", "libtsan", "liblsan"};
     for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
         if (is_named(region, prefixes[i]))
             return true;
     }
+    if (device_apis_is_under_calls(basename(region->path)))
+        return true;
     return is_named(region, "lib") && strstr(basename(region->path), "alloc");
 }
 

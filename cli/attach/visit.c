@@ -8,6 +8,7 @@
 #include "report/base/path.h"
 #include "report/base/sys.h"
 #include "report/format/attach_mailbox.h"
+#include "report/settings/device_apis.h"
 
 #include <dlfcn.h>
 #include <stddef.h>
@@ -102,6 +103,11 @@ static uint64_t read_progress(const struct visit *visit)
 }
 
 /* A command that was killed may have left a thread in the library. */
+static bool is_loaded(const char *library, const void *subject)
+{
+    return subject_find_object(subject, library) != NULL;
+}
+
 static bool wait_until_idle(const struct visit *visit, uint64_t end_ns)
 {
     while (read_progress(visit) && sys_clock_ns(CLOCK_MONOTONIC) < end_ns)
@@ -145,14 +151,14 @@ static int give_order_once(struct visit *visit, struct order *order, uint64_t en
     if (!subject_write(subject, FIELD(visit, ticket), &ticket, sizeof ticket) ||
         !subject_write(subject, FIELD(visit, order), &kind, sizeof kind))
         return -ESRCH;
-    /* CUPTI may do anything. */
-    bool has_cuda = subject_find_object(subject, "libcuda.so") != NULL;
-    const struct safe_point_wish wish = {kind == ATTACH_END_TICKS || (kind == ATTACH_STOP && !has_cuda), order->tid};
+    /* A driver's profiling library may do anything. */
+    bool has_driver = device_apis_any_driver(is_loaded, subject);
+    const struct safe_point_wish wish = {kind == ATTACH_END_TICKS || (kind == ATTACH_STOP && !has_driver), order->tid};
     int error = loan_begin(&loan, subject, &visit->runtime, wish, "", end_ns);
     if (error)
         return error;
     order->tid = loan.thread.tid;
-    loan.may_have_slept = has_cuda;
+    loan.may_have_slept = has_driver;
     error = loan_start_call(&loan, visit->runtime.entry, ticket) ? follow(visit, &loan, ticket, order) : -ESRCH;
     if (error) {
         loan_leave(&loan);

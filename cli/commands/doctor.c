@@ -1,6 +1,7 @@
 /* Each check profiles a small program with the real library, so the two cannot disagree. Each has a process of its own,
  * so a driver that crashes or hangs spoils only that answer. */
-#include "cli/commands/doctor_probe.h"
+#include "cli/commands/probes/probe.h"
+#include "cli/commands/probes/probe_names.h"
 #include "cli/common/command.h"
 #include "cli/input/inputs.h"
 #include "cli/run/program.h"
@@ -32,19 +33,21 @@ struct check {
     enum collector_subject subject;
 };
 
-#define CHECK_OF(id, name, definition, when_on, subject) {name, id, subject},
+#define CHECK_OF(id, name, definition, when_on, subject, lateness) {name, id, subject},
 /* The first is of wrapping itself. */
 static const struct check checks[] = {{"functions", COLLECTOR_TIMER, OF_CALLS}, FOR_EACH_COLLECTOR(CHECK_OF)};
 
 static const struct {
     const char *row;    /* of the probe, which must have been timed */
     const char *others; /* to turn on or off beside the collector */
+    const char *probe;
 } trials[] = {
-    [OF_CALLS] = {PROBE_FUNCTION, ""},
-    [OF_RANGES] = {PROBE_RANGE, ""},
-    [OF_KERNELS] = {PROBE_KERNEL, ",-gpu-counters"},
-    [OF_KERNEL_COUNTERS] = {PROBE_KERNEL, ",cuda"},
-    [OF_SAMPLES] = {"", ""},
+    [OF_CALLS] = {PROBE_FUNCTION, "", "cpu"},
+    [OF_RANGES] = {PROBE_RANGE, "", "cpu"},
+    [OF_KERNELS] = {PROBE_KERNEL, ",-gpu-counters", "gpu"},
+    [OF_KERNEL_COUNTERS] = {PROBE_KERNEL, ",cuda", "gpu"},
+    [OF_OPENCL_KERNELS] = {PROBE_KERNEL, "", "opencl"},
+    [OF_SAMPLES] = {"", "", "cpu"},
 };
 
 static bool uses_gpu(const struct check *check)
@@ -76,21 +79,21 @@ static void become_probe(const struct check *check, const char *folder, int out)
     setenv(RUN_FOLDER_VARIABLE, folder, 1);
     dup2(out, STDOUT_FILENO);
 
-    if (program_preload_libprof() && (check->collector != COLLECTOR_CUDA_EVENTS || program_preload_event_timer()))
-        execl("/proc/self/exe", "libprof", "doctor", uses_gpu(check) ? "--probe=gpu" : "--probe=cpu", NULL);
+    if (program_preload_libprof() && (check->collector != COLLECTOR_EVENT_TIMER || program_preload_event_timer()))
+        execl("/proc/self/exe", "libprof", "doctor", "--probe", trials[check->subject].probe, NULL);
     printf("its library cannot be loaded");
     exit(1);
 }
 
-/* Leaves in `reason` what the probe itself found wrong, or nothing. */
-static void run_probe(const struct check *check, const char *folder, char reason[REASON_SIZE])
+/* Leaves in `reason` what the probe itself found wrong, or nothing. Returns false if there is no device to try. */
+static bool run_probe(const struct check *check, const char *folder, char reason[REASON_SIZE])
 {
     int ends[2], status = 0;
     fflush(stdout);
     pid_t child = pipe(ends) == 0 ? fork() : -1;
     if (child < 0) {
         snprintf(reason, REASON_SIZE, "the check cannot be started: %s", strerror(errno));
-        return;
+        return true;
     }
     if (child == 0)
         become_probe(check, folder, ends[1]);
@@ -108,6 +111,7 @@ static void run_probe(const struct check *check, const char *folder, char reason
     else if (WIFSIGNALED(status))
         snprintf(reason, REASON_SIZE, "the check died (%s). Leave this collector out of LIBPROF_COLLECTORS",
                  strsignal(WTERMSIG(status)));
+    return !WIFEXITED(status) || WEXITSTATUS(status) != PROBE_HAS_NO_DEVICE;
 }
 
 static const char *first_complaint(const struct profile *profile, const char *otherwise)
@@ -143,20 +147,21 @@ static const char *fault_in(const struct check *check, const struct profile *pro
     return first_complaint(profile, "it started, but recorded nothing");
 }
 
-/* Fills an empty profile, or `reason`, or both. */
-static void profile_probe(const struct check *check, struct profile *profile, char reason[REASON_SIZE])
+/* Fills an empty profile, or `reason`, or both. Returns as run_probe. */
+static bool profile_probe(const struct check *check, struct profile *profile, char reason[REASON_SIZE])
 {
     char folder[PATH_MAX], path[PATH_MAX + 16], error[PROFILE_ERROR_SIZE];
     int failure = temporary_folder_create(folder, "doctor");
     if (failure) {
         snprintf(reason, REASON_SIZE, "the check cannot create a temporary folder: %s. Set TMPDIR", strerror(-failure));
-        return;
+        return true;
     }
-    run_probe(check, folder, reason);
+    bool has_device = run_probe(check, folder, reason);
     snprintf(path, sizeof path, "%s/report.json", folder);
     if (inputs_read(profile, path, error) != 0 && !*reason)
         snprintf(reason, REASON_SIZE, "the check left no report: %s", error);
     temporary_folder_remove(folder);
+    return has_device;
 }
 
 static bool report_on(const struct check *check)
@@ -165,12 +170,14 @@ static bool report_on(const struct check *check)
     struct profile profile;
     struct terminal terminal = terminal_for(stdout);
     profile_init(&profile);
-    profile_probe(check, &profile, reason);
+    bool has_device = profile_probe(check, &profile, reason);
     const struct profile_collector *collector = coverage_find_collector(&profile.coverage, check->name);
     const char *fault = *reason ? reason : fault_in(check, &profile, collector);
     terminal_print(&terminal, STYLE_BOLD, "%-*s ", NAME_COLUMNS - 1, check->name);
-    terminal_print(&terminal, fault ? STYLE_WARNING : STYLE_PLAIN, "%-*s", fault ? STATE_COLUMNS : 0,
-                   fault ? "unavailable" : "works");
+    terminal_print(&terminal, fault && has_device ? STYLE_WARNING : STYLE_PLAIN, "%-*s", fault ? STATE_COLUMNS : 0,
+                   !has_device ? "unneeded"
+                   : fault     ? "unavailable"
+                               : "works");
     terminal_print(&terminal, STYLE_PLAIN, "%s", fault ? fault : "");
     putchar('\n');
     for (size_t i = 0; collector && i < collector->details.count; i++) {
@@ -180,7 +187,7 @@ static bool report_on(const struct check *check)
         putchar('\n');
     }
     profile_free(&profile);
-    return !fault;
+    return !fault || !has_device;
 }
 
 static int run_checks(void)
@@ -197,10 +204,8 @@ int doctor_main(int argc, char **argv)
         {"help", no_argument, NULL, 'h'}, {"probe", required_argument, NULL, 'p'}, {0}};
     int option = getopt_long(argc, argv, ":h", options, NULL);
     bool is_quiet;
-    if (option == 'p') {
-        doctor_probe(strcmp(optarg, "gpu") == 0);
-        return 0;
-    }
+    if (option == 'p')
+        return probe_run(optarg);
     if (option != -1 && option != 'h')
         return command_refuse_option(option, argv, options);
     if (option == 'h' || optind < argc) {

@@ -56,7 +56,7 @@ static bool switch_and_tell(const struct live_capture *capture, bool pauses)
         return false;
     }
     bool was_paused = before & PAUSE_FROM_OUTSIDE;
-    bool stays_paused = !pauses && before & (PAUSE_BY_PROGRAM | PAUSE_BY_CUDA_PROFILER);
+    bool stays_paused = !pauses && before & (PAUSE_BY_PROGRAM | PAUSE_BY_PROFILER_API);
     printf("pid %d: recording %s%s\n", capture->pid,
            pauses       ? was_paused ? "was paused already" : "paused"
            : was_paused ? "resumed"

@@ -73,7 +73,7 @@ static bool preload_event_timer(void)
 {
     struct settings settings = {0};
     settings_parse(&settings, environ, ".", ignore);
-    bool is_wanted = settings_has_collector(&settings, COLLECTOR_CUDA_EVENTS);
+    bool is_wanted = settings_has_collector(&settings, COLLECTOR_EVENT_TIMER);
     settings_free(&settings);
     return !is_wanted || program_preload_event_timer();
 }

@@ -76,14 +76,15 @@ static void list_dependencies(string_list *paths, const char *folder)
 
 bool own_files_list(string_list *paths)
 {
-    char command[PATH_MAX], library[PATH_MAX], event_timer[PATH_MAX];
+    char command[PATH_MAX], library[PATH_MAX], event_timer[PATH_MAX], layer[PATH_MAX];
     if (!find_command(command) || !own_files_find(OWN_LIBRARY, library) ||
-        !own_files_find(OWN_EVENT_TIMER, event_timer))
+        !own_files_find(OWN_EVENT_TIMER, event_timer) || !own_files_find(OWN_OPENCL_LAYER, layer))
         return false;
     unsigned failures = memory_failures();
     list_append(paths, memory_copy_text(command));
     list_append(paths, memory_copy_text(library));
     list_append(paths, memory_copy_text(event_timer));
+    list_append(paths, memory_copy_text(layer));
     drop_last_part(library);
     list_dependencies(paths, library);
     if (memory_failures() != failures)

@@ -1,6 +1,6 @@
 /* Where libprof's own files are. They are found from the running command, so a tree works wherever it is put:
  *
- *   installed   bin/libprof, lib/libprof.so, lib/libprof-events.so, and what those load in lib/libprof/
+ *   installed   bin/libprof, lib/libprof.so, lib/libprof-*.so, and what those load in lib/libprof/
  *   by pip      the same, with libexec for lib, which `pip install --target` would leave out
  *   flat        all of them in one folder, as in build/ */
 #ifndef LIBPROF_OWN_FILES_H
@@ -12,6 +12,7 @@
 
 #define OWN_LIBRARY "libprof.so"
 #define OWN_EVENT_TIMER "libprof-events.so"
+#define OWN_OPENCL_LAYER "libprof-opencl.so"
 
 /* Gives the absolute path of one of those two. False after saying why not. */
 bool own_files_find(const char *name, char path[PATH_MAX]);

@@ -145,9 +145,9 @@ static void add_state(struct interval *interval, struct live_capture *capture, c
         return;
     interval->running++;
     interval->paused +=
-        (capture->snapshot.pause & (PAUSE_FROM_OUTSIDE | PAUSE_BY_PROGRAM | PAUSE_BY_CUDA_PROFILER)) != 0;
+        (capture->snapshot.pause & (PAUSE_FROM_OUTSIDE | PAUSE_BY_PROGRAM | PAUSE_BY_PROFILER_API)) != 0;
     interval->paused_from_outside += (capture->snapshot.pause & PAUSE_FROM_OUTSIDE) != 0;
-    interval->paused_by_program += (capture->snapshot.pause & (PAUSE_BY_PROGRAM | PAUSE_BY_CUDA_PROFILER)) != 0;
+    interval->paused_by_program += (capture->snapshot.pause & (PAUSE_BY_PROGRAM | PAUSE_BY_PROFILER_API)) != 0;
     add_open_paths(interval, process);
 }
 

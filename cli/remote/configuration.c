@@ -145,9 +145,13 @@ void configuration_send(const struct configuration *configuration, struct channe
         else if (settings->raw[id] && id != SETTING_OUTPUT)
             channel_send_text(link, PACKET_VARIABLE, "%s=%s", variable, settings->raw[id]);
     }
+    for (char *const *entry = environ; *entry; entry++) {
+        if (settings_is_of_plugin(*entry))
+            channel_send_text(link, PACKET_VARIABLE, "%s", *entry);
+    }
     const char *own = configuration->bundles.items[0].folder;
     channel_send_text(link, PACKET_PRELOAD, "%s/" OWN_LIBRARY, own);
-    if (settings_has_collector(settings, COLLECTOR_CUDA_EVENTS))
+    if (settings_has_collector(settings, COLLECTOR_EVENT_TIMER))
         channel_send_text(link, PACKET_PRELOAD, "%s/" OWN_EVENT_TIMER, own);
 }
 

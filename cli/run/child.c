@@ -2,6 +2,7 @@
 
 #include "report/base/sys.h"
 #include "report/format/journal.h"
+#include "report/settings/device_apis.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -51,7 +52,11 @@ static void name_run(unsigned number)
 
 bool child_inject(const char *library)
 {
-    return setenv("CUDA_INJECTION64_PATH", library, 0) == 0 && setenv("NVTX_INJECTION64_PATH", library, 0) == 0;
+    for (const char *const *variable = device_apis_injection_variables; *variable; variable++) {
+        if (setenv(*variable, library, 0) != 0)
+            return false;
+    }
+    return true;
 }
 
 void child_reserve_streams(void)

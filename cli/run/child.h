@@ -8,7 +8,8 @@
 enum { STATUS_CANNOT_EXECUTE = 126, STATUS_NOT_FOUND = 127 };
 enum { CHILD_IS_LAST = 1, CHILD_LEADS_GROUP = 2 };
 
-/* Names libprof.so to CUDA and NVTX. The library does so too, but a program may use them before it has started. */
+/* Names libprof.so to the APIs that load a tool. The library does so too, but a program may use them before it has
+ * started. */
 bool child_inject(const char *library);
 
 /* Keeps this process's files out of standard descriptors that are closed. The program still finds them closed. */

@@ -193,7 +193,7 @@ void outcome_explain_absence(const struct outcome *outcome, const struct program
         program->type >= PROGRAM_SEALED)
         return;
     command_say("no report: %s", outcome->starts
-                                     ? "no wrapped function, range or CUDA launch ran before the program "
+                                     ? "no wrapped function, range or GPU launch ran before the program "
                                        "ended. Name functions to time with --functions"
                                      : "libprof was never loaded. Is the script's interpreter static or setuid?");
 }

@@ -1,15 +1,13 @@
 #include "collectors/cuda/api_calls.h"
 
-#include "collectors/cuda/clocks.h"
 #include "collectors/cuda/counters/gpu_counters.h"
 #include "collectors/cuda/cupti_library.h"
 #include "collectors/cuda/gpu_memory.h"
 #include "collectors/cuda/state.h"
-#include "collectors/device/correlation.h"
+#include "collectors/device/tracked_calls.h"
 
 #include <cupti_driver_cbid.h>
 #include <fnmatch.h>
-#include <stdio.h>
 #include <string.h>
 
 /* Above the ids of any known release, so that calls added by later ones are found by name. */
@@ -65,6 +63,7 @@ static const struct {
 
 static struct {
     enum role role;
+    enum libprof_effect effect;
     const struct libprof_site *site;
 } calls[CALLBACK_IDS];
 
@@ -72,10 +71,8 @@ static struct {
 struct call {
     CUpti_CallbackId id;
     const CUpti_CallbackData *data;
-    CUresult result;
-    bool was_captured, has_counters;
     libprof_position position;
-    uint64_t end_ticks;
+    bool has_run, has_counters;
 };
 
 static struct api_listeners listeners;
@@ -142,7 +139,7 @@ static void prepare_counters(struct call *call)
 
 static void end_counters(struct call *call)
 {
-    gpu_counters_end_launch(call->result == CUDA_SUCCESS && !call->was_captured);
+    gpu_counters_end_launch(call->has_run);
 }
 
 static void track_memory(struct call *call)
@@ -150,43 +147,44 @@ static void track_memory(struct call *call)
     gpu_memory_track(call->id, call->data);
 }
 
-static void note_outcome(struct call *call)
+static struct libprof_call tracked_call(CUpti_CallbackId id, const CUpti_CallbackData *data)
 {
-    char arguments[32] = "{\"captured\":true}";
-    if (call->result != CUDA_SUCCESS)
-        snprintf(arguments, sizeof arguments, "{\"error\":%d}", (int)call->result);
-    struct clocks clocks = clocks_read();
-    int64_t ns = clocks_length_ns(&clocks, *call->data->correlationData, call->end_ticks);
-    cuda_services->deliver(NULL, 0, cuda_services->facet(calls[call->id].site, LIBPROF_FACET_GROUP, arguments),
-                           &(struct libprof_work){.duration_ns = ns > 0 ? (uint64_t)ns : 0});
+    return (struct libprof_call){sizeof(struct libprof_call), calls[id].effect, calls[id].site,
+                                 .id = data->correlationId};
+}
+
+static void enter_without_frame(CUpti_CallbackId id, const CUpti_CallbackData *data)
+{
+    enum role role = calls[id].role;
+    if (role == BEGIN_CAPTURE)
+        __atomic_fetch_add(&open_captures, 1, __ATOMIC_SEQ_CST);
+    if (gpu_counters_are_wanted && role != END_CAPTURE)
+        isolate(prepare_counters, &(struct call){.id = id, .data = data});
+    if (role == TEARDOWN)
+        isolate(flush, NULL);
 }
 
 static void on_entry(CUpti_CallbackId id, const CUpti_CallbackData *data)
 {
     enum role role = calls[id].role;
-    struct call call = {.id = id, .data = data};
     made_graph_node = false;
-    if (role == BEGIN_CAPTURE)
-        __atomic_fetch_add(&open_captures, 1, __ATOMIC_SEQ_CST);
-    if (role >= KERNEL_LAUNCH)
-        call.position = cuda_services->open_frame(calls[id].site);
-    is_left_out = call.position == LIBPROF_LEFT_OUT;
-    if (gpu_counters_are_wanted && role <= OTHER_LAUNCH && role != END_CAPTURE)
-        isolate(prepare_counters, &call);
-    if (role == TEARDOWN)
-        isolate(flush, NULL);
-    if (role == ALLOCATION)
-        isolate(track_memory, &call);
-    if (role < KERNEL_LAUNCH)
+    if (role < KERNEL_LAUNCH) {
+        enter_without_frame(id, data);
         return;
-    uint64_t now = cuda_services->frame_ticks();
-    if (role <= OTHER_LAUNCH && !gpu_counters_are_wanted && flush_if_due(&before_launches, now))
-        now = cuda_services->ticks();
-    *data->correlationData = now;
-    unsigned flags =
-        (role <= OTHER_LAUNCH ? CORRELATION_AWAITS_RECORD : 0) | (call.has_counters ? CORRELATION_HAS_COUNTERS : 0);
-    if (role <= TRANSFER)
-        correlation_begin(data->correlationId, call.position, flags, now);
+    }
+    struct libprof_call tracked = tracked_call(id, data);
+    tracked_calls_begin(cuda_tracker, &tracked);
+    is_left_out = tracked.position == LIBPROF_LEFT_OUT;
+    if (role == ALLOCATION) {
+        isolate(track_memory, &(struct call){.id = id, .data = data});
+    } else if (role <= OTHER_LAUNCH && gpu_counters_are_wanted) {
+        struct call call = {.id = id, .data = data, .position = tracked.position};
+        isolate(prepare_counters, &call);
+        tracked_calls_begin_again(cuda_tracker, &tracked, call.has_counters);
+    } else if (role <= OTHER_LAUNCH && flush_if_due(&before_launches, tracked.start_ticks)) {
+        tracked_calls_begin_again(cuda_tracker, &tracked, false);
+    }
+    *data->correlationData = tracked.start_ticks;
 }
 
 static bool ends_capture(enum role role, CUresult result)
@@ -200,31 +198,27 @@ static bool ends_capture(enum role role, CUresult result)
 static void on_return(CUpti_CallbackId id, const CUpti_CallbackData *data)
 {
     enum role role = calls[id].role;
-    const CUresult *result = data->functionReturnValue;
-    struct call call = {.id = id, .data = data, .result = result ? *result : CUDA_SUCCESS};
+    CUresult result = data->functionReturnValue ? *(const CUresult *)data->functionReturnValue : CUDA_SUCCESS;
     if (role < KERNEL_LAUNCH) {
-        if (ends_capture(role, call.result) && __atomic_load_n(&open_captures, __ATOMIC_SEQ_CST) > 0)
+        if (ends_capture(role, result) && __atomic_load_n(&open_captures, __ATOMIC_SEQ_CST) > 0)
             __atomic_fetch_sub(&open_captures, 1, __ATOMIC_SEQ_CST);
         return;
     }
 
+    struct libprof_call tracked = tracked_call(id, data);
+    tracked.position = is_left_out ? LIBPROF_LEFT_OUT : 0;
+    tracked.start_ticks = *data->correlationData;
+    tracked.error = (int)result;
     /* The node tells more surely than the stream would, since a capture spreads to streams that wait for it. */
-    call.was_captured = made_graph_node && __atomic_load_n(&open_captures, __ATOMIC_RELAXED) > 0;
-    bool has_run = call.result == CUDA_SUCCESS && !call.was_captured;
-    cuda_services->close_frame(role <= TRANSFER && has_run ? data->correlationId : 0);
-    call.end_ticks = cuda_services->frame_ticks();
-    if (role <= TRANSFER)
-        correlation_end(data->correlationId, call.end_ticks);
-    if (role <= OTHER_LAUNCH)
-        cuda_count(has_run ? CUDA_LAUNCHES : call.result ? CUDA_FAILED_LAUNCHES : CUDA_CAPTURED_LAUNCHES, 1);
+    tracked.was_captured = made_graph_node && __atomic_load_n(&open_captures, __ATOMIC_RELAXED) > 0;
+    tracked_calls_end(cuda_tracker, &tracked);
+    bool has_run = !tracked.error && !tracked.was_captured;
     if (role <= OTHER_LAUNCH && gpu_counters_are_wanted)
-        isolate(end_counters, &call);
-    if (!has_run && !is_left_out)
-        isolate(note_outcome, &call);
+        isolate(end_counters, &(struct call){.has_run = has_run});
     if (has_run && role == ALLOCATION)
-        isolate(track_memory, &call);
+        isolate(track_memory, &(struct call){.id = id, .data = data});
     if (role >= TRANSFER || gpu_counters_are_wanted)
-        flush_if_due(&after_waits, call.end_ticks);
+        flush_if_due(&after_waits, cuda_services->frame_ticks());
 }
 
 static void give_up(void *message)
@@ -290,6 +284,9 @@ static const char *enable_call(CUpti_CallbackId id, const char *name, bool with_
         return NULL;
     if (role >= KERNEL_LAUNCH && !(calls[id].site = site_of(name, role)))
         return "out of memory";
+    calls[id].effect = role == TRANSFER  ? LIBPROF_CAUSES_COPY
+                       : role < TRANSFER ? LIBPROF_CAUSES_KERNEL
+                                         : LIBPROF_CAUSES_NO_WORK;
     calls[id].role = role;
     CUptiResult result = cupti.EnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
     /* CUPTI names ids from a table of its own, but asks the driver to enable them. An older driver has no such call. */

@@ -7,11 +7,11 @@
 #include "collectors/cuda/cupti_library.h"
 #include "collectors/cuda/cupti_search.h"
 #include "collectors/cuda/gpu_memory.h"
-#include "collectors/cuda/late_recordings.h"
+#include "collectors/cuda/gpu_peaks.h"
 #include "collectors/cuda/other_profilers.h"
 #include "collectors/cuda/records.h"
 #include "collectors/cuda/state.h"
-#include "collectors/device/correlation.h"
+#include "collectors/device/tracker.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
@@ -22,12 +22,6 @@ extern struct libprof_collector cuda_collector;
 
 static pid_t injected_pid;
 static bool is_forked, is_finishing;
-
-static void publish_counts(void)
-{
-    for (enum cuda_count which = 0; which < CUDA_COUNTS; which++)
-        cuda_publish_count(&cuda_collector, which);
-}
 
 static void turn_off(const char *reason)
 {
@@ -42,7 +36,7 @@ static void give_up(const char *message)
     cuda_note_given_up();
     snprintf(reason, sizeof reason, "CUPTI shut down after a fatal error (%.400s), so later work is missing", message);
     if (cuda_change_state(CUDA_RUNNING, CUDA_OVER) || cuda_change_state(CUDA_STARTING, CUDA_OVER)) {
-        publish_counts();
+        cuda_publish_counts();
         turn_off(reason);
     }
 }
@@ -50,15 +44,17 @@ static void give_up(const char *message)
 static void flush_records(uint32_t flags)
 {
     activity_flush(flags);
-    records_publish(flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    /* A later kernel may have counters, and then there is to be no busy time. */
+    if (flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED || !gpu_counters_are_wanted)
+        tracker_publish(cuda_tracker);
     gpu_memory_publish();
 }
 
-void cuda_flush_finished(void)
+static void cuda_flush_finished(void)
 {
     if (cuda_is_running() && !__atomic_load_n(&is_finishing, __ATOMIC_ACQUIRE) && getpid() == injected_pid) {
         flush_records(0);
-        publish_counts();
+        cuda_publish_counts();
     }
 }
 
@@ -75,18 +71,8 @@ static void finish(void *unused)
     flush_records(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     cuda_change_state(CUDA_RUNNING, CUDA_OVER);
     api_calls_ignore_thread(false);
-    publish_counts();
+    cuda_publish_counts();
     other_profilers_warn();
-}
-
-/* As late as can be, and against the count that the report has, because other threads go on launching meanwhile. */
-static void reconcile(void)
-{
-    uint64_t seen = records_close();
-    publish_counts();
-    uint64_t launched = cuda_publish_count(&cuda_collector, CUDA_LAUNCHES);
-    cuda_count(CUDA_LAUNCHES_WITHOUT_RECORDS, launched > seen ? launched - seen : 0);
-    cuda_publish_count(&cuda_collector, CUDA_LAUNCHES_WITHOUT_RECORDS);
 }
 
 static void finish_at_exit(void)
@@ -113,12 +99,13 @@ static const char *start_tracing(void)
     cuda_services->set_detail(&cuda_collector, "timer", "cupti");
     cuda_services->set_detail(&cuda_collector, "cupti", cupti.path);
     cuda_services->set_detail(&cuda_collector, "cupti_version", version);
-    if (!correlation_init(cuda_services))
+    if (!records_init())
         return "out of memory";
     /* Subscribing comes first: if another tool holds CUPTI, any other call would disturb that tool. */
     failure = api_calls_subscribe((struct api_listeners){cuda_flush_finished, give_up});
     note_older_driver();
-    if (!failure && (failure = records_init() ?: activity_start()))
+    uint64_t now;
+    if (!failure && (failure = cupti_library_check("cuptiGetTimestamp", cupti.GetTimestamp(&now)) ?: activity_start()))
         api_calls_unsubscribe();
     return failure;
 }
@@ -151,7 +138,9 @@ int InitializeInjection(void)
     return 1;
 }
 
-void cuda_join(void)
+/* Subscribes to CUPTI, for which no driver will call; or, since CUPTI cannot be left and joined again safely, begins
+ * afresh with the subscription of an earlier recording. */
+static void cuda_join(void)
 {
     if (cuda_state() == CUDA_NOT_INJECTED) {
         inject(NULL);
@@ -164,9 +153,9 @@ void cuda_join(void)
     }
     cuda_services->set_state(&cuda_collector, NULL);
     cuda_restart_counts();
-    correlation_forget();
+    tracker_restart(cuda_tracker);
     gpu_memory_restart_peaks();
-    records_open_again();
+    gpu_peaks_publish_again();
     __atomic_store_n(&is_finishing, false, __ATOMIC_RELEASE);
     cuda_change_state(CUDA_OVER, CUDA_RUNNING);
 }
@@ -181,6 +170,7 @@ static const char *cuda_init(const struct libprof_services *services)
         return reason;
     }
     cuda_services = services;
+    cuda_self = &cuda_collector;
     cupti_search_init(services->find_library);
     services->set_state(&cuda_collector, "the program did not initialise CUDA");
     return NULL;
@@ -190,7 +180,7 @@ static void cuda_end(void)
 {
     finish(NULL);
     if (is_finishing && getpid() == injected_pid)
-        reconcile();
+        cuda_publish_counts();
     /* In a forked child the loader's lock may belong to a thread that no longer exists. */
     if (cuda_state() != CUDA_NOT_INJECTED || is_forked || !cuda_services->is_first_process())
         return;
@@ -219,4 +209,6 @@ struct libprof_collector cuda_collector = {
     .init = cuda_init,
     .flush = cuda_end,
     .after_fork = cuda_after_fork,
+    .catch_up = cuda_flush_finished,
+    .join = cuda_join,
 };

@@ -6,23 +6,14 @@
 
 enum { CUDA_MAX_DEVICES = 64 };
 
-enum cuda_count {
-    CUDA_LAUNCHES,
-    CUDA_CAPTURED_LAUNCHES,
-    CUDA_FAILED_LAUNCHES,
-    CUDA_RECORDS,
-    CUDA_UNTIMED_RECORDS,
-    CUDA_UNMATCHED_RECORDS,
-    CUDA_DROPPED_RECORDS,
-    CUDA_DISCARDED_BUFFERS,
-    CUDA_LAUNCHES_WITHOUT_RECORDS,
-    CUDA_RECORDS_OUTSIDE_BUSY_TIME,
-    CUDA_UNTRACKED_ALLOCATIONS,
-    CUDA_COUNTS,
-};
+/* Those that the tracker does not keep. */
+enum cuda_count { CUDA_DROPPED_RECORDS, CUDA_DISCARDED_BUFFERS, CUDA_UNTRACKED_ALLOCATIONS, CUDA_COUNTS };
 
 /* NULL unless the collector is on. */
 extern const struct libprof_services *cuda_services;
+extern struct libprof_collector *cuda_self;
+/* NULL until CUPTI has been loaded. */
+extern struct libprof_tracker *cuda_tracker;
 
 /* This is a child that was forked after CUDA had started. It has none of CUPTI's threads, and any lock may be held. */
 extern bool cuda_is_inherited;
@@ -32,8 +23,8 @@ void cuda_count(enum cuda_count which, uint64_t amount);
 
 /* The rest is isolated. */
 
-/* Brings a count in the report up to date, and returns it. */
-uint64_t cuda_publish_count(struct libprof_collector *collector, enum cuda_count which);
+/* Brings these counts and the tracker's up to date in the report. */
+void cuda_publish_counts(void);
 
 /* For a new recording. */
 void cuda_restart_counts(void);

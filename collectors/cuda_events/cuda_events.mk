@@ -1,5 +1,5 @@
 # The event timer replaces dlsym, so it is a library of its own, loaded only by those who ask for it.
-EVENTS_OBJECTS := $(call objects,$(call sources,collectors/cuda_events))
+EVENTS_OBJECTS := $(call objects,$(call sources,$(if $(HAS_NVIDIA),collectors/cuda_events,collectors/absent)))
 
 all: $(BUILD)/libprof-events.so
 

@@ -11,9 +11,9 @@ static const char *events_init(const struct libprof_services *services)
 {
     if (services->size < sizeof *services)
         return "libprof.so is older than libprof-events.so; use the two from one build";
+    events_collector = &libprof_cuda_events;
     if (!launches_init(services))
         return "out of memory";
-    events_collector = &libprof_cuda_events;
     events_services = services;
     services->set_state(&libprof_cuda_events, "the program launched no kernel");
     services->set_detail(&libprof_cuda_events, "timer", "events");

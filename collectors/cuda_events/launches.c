@@ -5,11 +5,31 @@
 #include "collectors/cuda_events/timings.h"
 
 #include <stdio.h>
+#include <string.h>
 
 static const struct libprof_site *sites[ENTRY_LAUNCH_COUNT];
 
 /* Another interposer may pass a launch on through a function that it looked up, which is ours again. */
 static __thread bool is_launching;
+
+/* It has no padding, since shapes are compared as bytes. */
+struct shape {
+    uint64_t stream;
+    uint32_t grid[3], block[3], shared_bytes, has_grid;
+};
+
+static void describe(const struct libprof_device_work *work, char *json, size_t size)
+{
+    struct shape shape;
+    char grid[48] = "", block[80] = "";
+    memcpy(&shape, work->shape, sizeof shape);
+    if (shape.has_grid)
+        snprintf(grid, sizeof grid, "\"grid\":[%u,%u,%u],", shape.grid[0], shape.grid[1], shape.grid[2]);
+    if (shape.block[0])
+        snprintf(block, sizeof block, "\"block\":[%u,%u,%u],\"shared_bytes\":%u,", shape.block[0], shape.block[1],
+                 shape.block[2], shape.shared_bytes);
+    snprintf(json, size, "{%s%s\"stream\":%llu}", grid, block, (unsigned long long)shape.stream);
+}
 
 bool launches_init(const struct libprof_services *services)
 {
@@ -22,7 +42,15 @@ bool launches_init(const struct libprof_services *services)
         if (!(sites[entry] = services->find_site(&options)))
             return false;
     }
-    return true;
+    events_tracker = services->new_tracker(&(struct libprof_tracker_options){
+        .size = sizeof(struct libprof_tracker_options),
+        .collector = events_collector,
+        .api = "cuda",
+        .describe = describe,
+        .if_failed = "CUDA launches that returned an error",
+        .if_untimed = "kernels counted but not timed, because they were still running when their context or the "
+                      "program ended, too many were waiting, or CUDA's events gave no time"});
+    return events_tracker != NULL;
 }
 
 static void prepare(void *context)
@@ -31,20 +59,20 @@ static void prepare(void *context)
     CUstream stream = launch->kernel.stream = launch->kernel.stream ?: launch->default_stream;
     CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
     bool is_known = driver.StreamIsCapturing(stream, &status) == CUDA_SUCCESS;
-    launch->is_captured = is_known && status != CU_STREAM_CAPTURE_STATUS_NONE;
-    if (is_known && !launch->is_captured && !launch->list && !events_are_over())
+    launch->call.was_captured = is_known && status != CU_STREAM_CAPTURE_STATUS_NONE;
+    if (is_known && !launch->call.was_captured && !launch->list && !events_are_over())
         launch->timing = timings_start(stream);
-    launch->start_ns = events_services->now_ns();
 }
 
 void launches_begin(struct launch *launch)
 {
     if (is_launching || !events_services)
         return;
+    launch->call = (struct libprof_call){sizeof launch->call, LIBPROF_CAUSES_KERNEL, .site = sites[launch->entry]};
     is_launching = true;
     is_launching = launch->is_seen = session_run(prepare, launch, true);
     if (launch->is_seen)
-        launch->position = events_services->open_frame(sites[launch->entry]);
+        events_services->begin_call(events_tracker, &launch->call);
 }
 
 /* The handle is a CUfunction, or a CUkernel that was cast to one. Nothing is cached by it, because the next module to
@@ -61,21 +89,26 @@ static const char *identify(CUfunction function, CUdevice device, int *static_sh
     return name && *name ? name : "(unnamed)";
 }
 
-static struct timed_work describe(const struct kernel *kernel, libprof_position cause, CUdevice device)
+static void submit(struct timing *timing, const struct kernel *kernel, uint32_t call_id)
 {
+    CUdevice device = timings_device(timing, kernel->stream);
     unsigned long long stream = 0;
     int static_shared_bytes = 0;
     const char *name = identify(kernel->function, device, &static_shared_bytes);
-    const struct libprof_site *row = events_services->site(LIBPROF_KIND_KERNEL, name, "", device, NULL);
     driver.StreamGetId(kernel->stream, &stream);
-    char grid[48] = "", block[80] = "", arguments[192];
-    if (kernel->function)
-        snprintf(grid, sizeof grid, "\"grid\":[%u,%u,%u],", kernel->grid[0], kernel->grid[1], kernel->grid[2]);
-    if (kernel->block[0])
-        snprintf(block, sizeof block, "\"block\":[%u,%u,%u],\"shared_bytes\":%u,", kernel->block[0], kernel->block[1],
-                 kernel->block[2], kernel->dynamic_shared_bytes + (unsigned)static_shared_bytes);
-    snprintf(arguments, sizeof arguments, "{%s%s\"stream\":%llu}", grid, block, stream);
-    return (struct timed_work){cause, row, events_services->facet(row, LIBPROF_FACET_GROUP, arguments), stream};
+    struct shape shape = {stream, .shared_bytes = kernel->dynamic_shared_bytes + (unsigned)static_shared_bytes,
+                          .has_grid = kernel->function != NULL};
+    memcpy(shape.grid, kernel->grid, sizeof shape.grid);
+    memcpy(shape.block, kernel->block, sizeof shape.block);
+    struct libprof_device_work work = {.size = sizeof work,
+                                       .kind = LIBPROF_KIND_KERNEL,
+                                       .name = events_services->keep_name(name),
+                                       .device = device,
+                                       .call_id = call_id,
+                                       .stream = (uint32_t)stream,
+                                       .flags = LIBPROF_WORK_IS_LENGTH};
+    memcpy(work.shape, &shape, sizeof shape);
+    timings_submit(timing, &work);
 }
 
 static void count_each_device(const struct launch *launch)
@@ -86,49 +119,30 @@ static void count_each_device(const struct launch *launch)
                                 {part->blockDimX, part->blockDimY, part->blockDimZ},
                                 part->sharedMemBytes,
                                 part->hStream};
-        struct timed_work work = describe(&kernel, launch->position, timings_device(NULL, kernel.stream));
-        timings_submit(NULL, &work);
+        submit(NULL, &kernel, launch->call.id);
     }
-}
-
-static void note_outcome(const struct launch *launch, const struct libprof_work *call)
-{
-    char arguments[32] = "{\"captured\":true}";
-    if (launch->result != CUDA_SUCCESS)
-        snprintf(arguments, sizeof arguments, "{\"error\":%d}", (int)launch->result);
-    events_services->deliver(NULL, launch->position,
-                             events_services->facet(sites[launch->entry], LIBPROF_FACET_GROUP, arguments), call);
-    events_count(launch->result != CUDA_SUCCESS ? EVENTS_FAILED_LAUNCHES : EVENTS_CAPTURED_LAUNCHES);
-    events_publish_counts();
 }
 
 static void conclude(void *context)
 {
     struct launch *launch = context;
-    struct libprof_work call = {.duration_ns = events_services->now_ns() - launch->start_ns, .is_approximate = true};
-    if (launch->result != CUDA_SUCCESS || launch->is_captured) {
+    if (launch->call.error || launch->call.was_captured) {
         timings_cancel(launch->timing);
-        note_outcome(launch, &call);
-        return;
-    }
-    events_count(EVENTS_LAUNCHES);
-    if (launch->list) {
+        events_services->publish(events_tracker);
+    } else if (launch->list) {
         count_each_device(launch);
-        return;
+    } else {
+        timings_stop(launch->timing, launch->kernel.stream);
+        submit(launch->timing, &launch->kernel, launch->call.id);
     }
-    timings_stop(launch->timing, launch->kernel.stream);
-    struct timed_work work =
-        describe(&launch->kernel, launch->position, timings_device(launch->timing, launch->kernel.stream));
-    events_services->deliver(NULL, launch->position, events_services->facet(work.row, LIBPROF_FACET_API, NULL), &call);
-    timings_submit(launch->timing, &work);
 }
 
 void launches_end(struct launch *launch, CUresult result)
 {
     if (!launch->is_seen)
         return;
-    events_services->close_frame(0);
-    launch->result = result;
+    launch->call.error = (int)result;
+    events_services->end_call(events_tracker, &launch->call);
     session_run(conclude, launch, false);
     is_launching = false;
 }

@@ -22,10 +22,8 @@ struct launch {
     unsigned list_count;
 
     /* The rest starts as zero. */
-    bool is_seen, is_captured;
-    CUresult result;
-    libprof_position position;
-    uint64_t start_ns;
+    bool is_seen;
+    struct libprof_call call;
     struct timing *timing;
 };
 

@@ -36,7 +36,7 @@ static void finish(void *unused)
     (void)unused;
     if (events_end())
         timings_finish(events_services->now_ns() + PATIENCE_AT_EXIT_NS);
-    events_publish_counts();
+    events_services->publish(events_tracker);
 }
 
 /* Registered after the runtime's and the driver's own handlers, so it runs before them. */
@@ -70,7 +70,7 @@ static void run_job(void *context)
     struct job *job = context;
     if (job->may_start && !__atomic_load_n(&owner, __ATOMIC_ACQUIRE)) {
         /* In a forked child, this first service is what makes libprof take over. */
-        events_publish_counts();
+        events_services->set_detail(events_collector, "timer", "events");
         start();
     }
     job->has_run = __atomic_load_n(&owner, __ATOMIC_ACQUIRE) == getpid() && !missing_function;

@@ -4,18 +4,10 @@
 
 #include "collectors/collector.h"
 
-enum events_count {
-    EVENTS_LAUNCHES,
-    EVENTS_CAPTURED_LAUNCHES,
-    EVENTS_FAILED_LAUNCHES,
-    EVENTS_RECORDS,
-    EVENTS_UNTIMED_RECORDS,
-    EVENTS_COUNTS,
-};
-
 /* NULL without libprof.so, and then every call passes straight through. */
 extern const struct libprof_services *events_services;
 extern struct libprof_collector *events_collector;
+extern struct libprof_tracker *events_tracker;
 
 /* The rest is isolated. */
 
@@ -23,8 +15,5 @@ extern struct libprof_collector *events_collector;
 bool events_are_over(void);
 /* Makes it so. Returns false if it was already. */
 bool events_end(void);
-
-void events_count(enum events_count which);
-void events_publish_counts(void);
 
 #endif

@@ -22,7 +22,7 @@ struct timing {
     CUdevice device;
     CUevent start, end;
     bool is_stopped;
-    struct timed_work work;
+    struct libprof_device_work work;
 };
 
 struct queue {
@@ -77,14 +77,15 @@ static struct queue take_all(struct queue *queue)
     return taken;
 }
 
-static void deliver(const struct timed_work *work, uint64_t duration_ns)
+static void deliver(const struct libprof_device_work *work, uint64_t duration_ns)
 {
-    struct libprof_work done = {.duration_ns = duration_ns, .stream = (uint32_t)work->stream, .is_approximate = true};
-    events_services->deliver(NULL, work->cause, work->row, &done);
-    events_services->deliver(NULL, 0, work->group, &done);
-    events_count(EVENTS_RECORDS);
-    if (duration_ns == LIBPROF_UNTIMED)
-        events_count(EVENTS_UNTIMED_RECORDS);
+    struct libprof_device_work done = *work;
+    /* A start of 1, since an end of zero would mean that there is no time. */
+    if (duration_ns != LIBPROF_UNTIMED) {
+        done.start = 1;
+        done.end = 1 + duration_ns;
+    }
+    events_services->add_work(events_tracker, &done, 1);
 }
 
 /* Under the lock. Never touches the events, which may have ended with their context. */
@@ -128,7 +129,7 @@ static uint64_t elapsed_ns(const struct timing *timing)
 /* A stream finishes in order, so its first unfinished launch answers for the rest. */
 static void read_finished(struct queue *waiting, struct queue *finished)
 {
-    uint64_t busy_streams[KNOWN_BUSY_STREAMS];
+    uint32_t busy_streams[KNOWN_BUSY_STREAMS];
     size_t busy_count = 0;
     struct queue unread = take_all(waiting);
     for (struct timing *timing; (timing = pop(&unread));) {
@@ -184,7 +185,7 @@ static bool read_pool(struct pool *pool, bool destroys_idle)
         vacate(pool);
     bool has_waiting = pool->waiting.first != NULL;
     pthread_mutex_unlock(&lock);
-    events_publish_counts();
+    events_services->publish(events_tracker);
     return has_waiting;
 }
 
@@ -308,7 +309,7 @@ void timings_cancel(struct timing *timing)
     pthread_mutex_unlock(&lock);
 }
 
-void timings_submit(struct timing *timing, const struct timed_work *work)
+void timings_submit(struct timing *timing, const struct libprof_device_work *work)
 {
     pthread_mutex_lock(&lock);
     bool is_waiting = timing && timing->is_stopped && is_current(timing) && !events_are_over();
@@ -358,7 +359,7 @@ void timings_let_go(uint64_t held, bool have_ended)
         if (held >> i & 1)
             let_go(&pools[i], have_ended);
     }
-    events_publish_counts();
+    events_services->publish(events_tracker);
 }
 
 void timings_finish(uint64_t deadline_ns)

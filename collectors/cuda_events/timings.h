@@ -13,12 +13,6 @@ enum { TIMINGS_ANY_DEVICE = -1 };
 
 struct timing;
 
-struct timed_work {
-    libprof_position cause;
-    const struct libprof_site *row, *group;
-    uint64_t stream;
-};
-
 /* Records the first event, on a stream that is not being captured. Returns NULL if the launch cannot be timed, and the
  * four that follow all take that. */
 struct timing *timings_start(CUstream stream);
@@ -26,7 +20,7 @@ void timings_stop(struct timing *timing, CUstream stream);
 CUdevice timings_device(const struct timing *timing, CUstream stream);
 /* Each gives the timing back. Submitted work is delivered exactly once, timed or not. */
 void timings_cancel(struct timing *timing);
-void timings_submit(struct timing *timing, const struct timed_work *work);
+void timings_submit(struct timing *timing, const struct libprof_device_work *work);
 
 /* Reads what has finished in `context`, or if that is NULL in those of `device`, and keeps other threads from reading
  * there. Returns what to pass to timings_let_go, on the same thread. */

@@ -1,5 +1,7 @@
 #include "collectors/device/busy_time.h"
 
+#include "collectors/device/services.h"
+
 #include <string.h>
 
 enum { CAPACITY = 1 << 17, SETTLED_AT_ONCE = CAPACITY / 2 };
@@ -16,34 +18,35 @@ struct gaps {
 
 /* The latest stretches of work, sorted and apart. The array's free part lies between `front` and `back`, where the last
  * one was added: a buffer's records are nearly in order, so the next is seldom far away. */
-static struct device {
-    struct stretch *stretches;
+struct busy_time {
     size_t front, back;
     uint64_t busy_ns;
     struct gaps settled; /* between stretches that had to make room */
     bool has_changed;
-} devices[BUSY_TIME_MAX_DEVICES];
+    struct stretch stretches[];
+};
 
-static const struct libprof_services *services;
-
-void busy_time_init(const struct libprof_services *given)
+struct busy_time *busy_time_new(void)
 {
-    services = given;
+    struct busy_time *busy = device_services->allocate(sizeof *busy + CAPACITY * sizeof *busy->stretches);
+    if (busy)
+        busy_time_forget(busy);
+    return busy;
 }
 
-static void move_free_part(struct device *device, uint64_t to_ns)
+static void move_free_part(struct busy_time *busy, uint64_t to_ns)
 {
-    struct stretch *stretches = device->stretches;
-    while (device->front > 0 && stretches[device->front - 1].end_ns >= to_ns)
-        stretches[--device->back] = stretches[--device->front];
-    while (device->back < CAPACITY && stretches[device->back].end_ns < to_ns)
-        stretches[device->front++] = stretches[device->back++];
+    struct stretch *stretches = busy->stretches;
+    while (busy->front > 0 && stretches[busy->front - 1].end_ns >= to_ns)
+        stretches[--busy->back] = stretches[--busy->front];
+    while (busy->back < CAPACITY && stretches[busy->back].end_ns < to_ns)
+        stretches[busy->front++] = stretches[busy->back++];
 }
 
-static struct gaps gaps_before(const struct device *device, size_t count)
+static struct gaps gaps_before(const struct busy_time *busy, size_t count)
 {
-    struct gaps gaps = device->settled;
-    for (const struct stretch *stretch = device->stretches; stretch < device->stretches + count; stretch++) {
+    struct gaps gaps = busy->settled;
+    for (const struct stretch *stretch = busy->stretches; stretch < busy->stretches + count; stretch++) {
         if (gaps.last.end_ns && !gaps.last.is_left_out && !stretch->is_left_out) {
             uint64_t gap_ns = stretch->start_ns - gaps.last.end_ns;
             gaps.sum_ns += gap_ns;
@@ -54,78 +57,69 @@ static struct gaps gaps_before(const struct device *device, size_t count)
     return gaps;
 }
 
-static void settle_oldest(struct device *device)
+static void settle_oldest(struct busy_time *busy)
 {
-    move_free_part(device, UINT64_MAX);
-    device->settled = gaps_before(device, SETTLED_AT_ONCE);
-    device->front -= SETTLED_AT_ONCE;
-    memmove(device->stretches, device->stretches + SETTLED_AT_ONCE, device->front * sizeof *device->stretches);
+    move_free_part(busy, UINT64_MAX);
+    busy->settled = gaps_before(busy, SETTLED_AT_ONCE);
+    busy->front -= SETTLED_AT_ONCE;
+    memmove(busy->stretches, busy->stretches + SETTLED_AT_ONCE, busy->front * sizeof *busy->stretches);
 }
 
-static void insert(struct device *device, struct stretch added)
+static void insert(struct busy_time *busy, struct stretch added)
 {
-    move_free_part(device, added.start_ns);
-    while (device->back < CAPACITY && device->stretches[device->back].start_ns <= added.end_ns) {
-        struct stretch joined = device->stretches[device->back++];
-        device->busy_ns -= joined.end_ns - joined.start_ns;
+    move_free_part(busy, added.start_ns);
+    while (busy->back < CAPACITY && busy->stretches[busy->back].start_ns <= added.end_ns) {
+        struct stretch joined = busy->stretches[busy->back++];
+        busy->busy_ns -= joined.end_ns - joined.start_ns;
         added.start_ns = joined.start_ns < added.start_ns ? joined.start_ns : added.start_ns;
         added.end_ns = joined.end_ns > added.end_ns ? joined.end_ns : added.end_ns;
         added.is_left_out &= joined.is_left_out;
     }
-    device->busy_ns += added.end_ns - added.start_ns;
-    device->stretches[device->front++] = added;
+    busy->busy_ns += added.end_ns - added.start_ns;
+    busy->stretches[busy->front++] = added;
 }
 
-static bool add(uint32_t index, struct stretch added)
+static bool add(struct busy_time *busy, struct stretch added)
 {
-    if (index >= BUSY_TIME_MAX_DEVICES)
+    if (!busy)
         return false;
-    struct device *device = &devices[index];
-    if (!device->stretches) {
-        *device = (struct device){services->allocate(CAPACITY * sizeof *device->stretches), .back = CAPACITY};
-        if (!device->stretches)
-            return false;
-    }
-    if (device->front == device->back)
-        settle_oldest(device);
-    device->has_changed |= !added.is_left_out || device->busy_ns;
-    uint64_t settled_ns = device->settled.last.end_ns;
+    if (busy->front == busy->back)
+        settle_oldest(busy);
+    busy->has_changed |= !added.is_left_out || busy->busy_ns;
+    uint64_t settled_ns = busy->settled.last.end_ns;
     bool is_whole = added.start_ns >= settled_ns;
     added.start_ns = is_whole ? added.start_ns : settled_ns;
     if (added.end_ns > settled_ns)
-        insert(device, added);
+        insert(busy, added);
     return is_whole;
 }
 
-bool busy_time_add(uint32_t device, uint64_t start_ns, uint64_t end_ns)
+bool busy_time_add(struct busy_time *busy, uint64_t start_ns, uint64_t end_ns)
 {
-    return add(device, (struct stretch){start_ns, end_ns, false});
+    return add(busy, (struct stretch){start_ns, end_ns, false});
 }
 
 /* Just inside each end, since recorded work may touch or cover either. */
-void busy_time_leave_out(uint32_t device, uint64_t start_ns, uint64_t end_ns)
+void busy_time_leave_out(struct busy_time *busy, uint64_t start_ns, uint64_t end_ns)
 {
-    add(device, (struct stretch){start_ns + 1, start_ns + 1, true});
-    add(device, (struct stretch){end_ns - 1, end_ns - 1, true});
+    add(busy, (struct stretch){start_ns + 1, start_ns + 1, true});
+    add(busy, (struct stretch){end_ns - 1, end_ns - 1, true});
 }
 
-void busy_time_publish(void (*publish)(int device, const char *key, uint64_t value))
+void busy_time_publish(struct busy_time *busy, const struct libprof_device *device)
 {
-    for (int index = 0; index < BUSY_TIME_MAX_DEVICES; index++) {
-        struct device *device = &devices[index];
-        if (!device->has_changed)
-            continue;
-        device->has_changed = false;
-        move_free_part(device, UINT64_MAX);
-        struct gaps gaps = gaps_before(device, device->front);
-        publish(index, "busy_ns", device->busy_ns);
-        publish(index, "idle_ns", gaps.sum_ns);
-        publish(index, "longest_idle_ns", gaps.longest_ns);
-    }
+    if (!busy || !busy->has_changed)
+        return;
+    busy->has_changed = false;
+    move_free_part(busy, UINT64_MAX);
+    struct gaps gaps = gaps_before(busy, busy->front);
+    device_services->set_device_figure(device, "busy_ns", busy->busy_ns);
+    device_services->set_device_figure(device, "idle_ns", gaps.sum_ns);
+    device_services->set_device_figure(device, "longest_idle_ns", gaps.longest_ns);
 }
 
-void busy_time_forget(void)
+void busy_time_forget(struct busy_time *busy)
 {
-    for (struct device *device = devices; device < devices + BUSY_TIME_MAX_DEVICES; device++)
-        *device = (struct device){device->stretches, .back = CAPACITY};
+    if (busy)
+        *busy = (struct busy_time){.back = CAPACITY};
 }

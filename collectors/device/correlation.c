@@ -6,15 +6,23 @@ enum { SETS = 65521, WAYS = 4, FLAG_SHIFT = 30 };
 #define LOAD(place) __atomic_load_n(place, __ATOMIC_ACQUIRE)
 #define STORE(place, value) __atomic_store_n(place, value, __ATOMIC_RELEASE)
 
-static struct entry {
+struct entry {
     uint64_t word; /* the id, the flags and the position, so that a reader never sees half of them */
     uint64_t start_ticks, end_ticks;
-} (*sets)[WAYS];
+};
 
-bool correlation_init(const struct libprof_services *services)
+struct correlation {
+    struct entry entries[SETS * WAYS];
+};
+
+struct correlation *correlation_new(const struct libprof_services *services)
 {
-    sets = services->allocate(SETS * sizeof *sets);
-    return sets != NULL;
+    return services->allocate(sizeof(struct correlation));
+}
+
+static struct entry *set_of(struct correlation *table, uint32_t id)
+{
+    return &table->entries[(size_t)(id % SETS) * WAYS];
 }
 
 static uint32_t id_in(uint64_t word)
@@ -22,9 +30,10 @@ static uint32_t id_in(uint64_t word)
     return (uint32_t)(word >> 32);
 }
 
-void correlation_begin(uint32_t id, libprof_position cause, unsigned flags, uint64_t start_ticks)
+void correlation_begin(struct correlation *table, uint32_t id, libprof_position cause, unsigned flags,
+                       uint64_t start_ticks)
 {
-    struct entry *set = sets[id % SETS], *oldest = set;
+    struct entry *set = set_of(table, id), *oldest = set;
     uint32_t greatest_age = 0;
     for (struct entry *entry = set; entry < set + WAYS; entry++) {
         uint64_t word = LOAD(&entry->word);
@@ -40,9 +49,9 @@ void correlation_begin(uint32_t id, libprof_position cause, unsigned flags, uint
     STORE(&oldest->word, (uint64_t)id << 32 | (uint64_t)flags << FLAG_SHIFT | cause);
 }
 
-static struct entry *entry_of(uint32_t id, uint64_t *word)
+static struct entry *entry_of(struct correlation *table, uint32_t id, uint64_t *word)
 {
-    struct entry *set = sets[id % SETS];
+    struct entry *set = set_of(table, id);
     for (struct entry *entry = set; id && entry < set + WAYS; entry++) {
         if (id_in(*word = LOAD(&entry->word)) == id)
             return entry;
@@ -50,20 +59,20 @@ static struct entry *entry_of(uint32_t id, uint64_t *word)
     return NULL;
 }
 
-void correlation_end(uint32_t id, uint64_t end_ticks)
+void correlation_end(struct correlation *table, uint32_t id, uint64_t end_ticks)
 {
     uint64_t word;
-    struct entry *entry = entry_of(id, &word);
+    struct entry *entry = entry_of(table, id, &word);
     if (entry)
         STORE(&entry->end_ticks, end_ticks);
 }
 
 /* Only the first record of a launch finds CORRELATION_AWAITS_RECORD. */
-bool correlation_find(uint32_t id, struct correlated_call *call)
+bool correlation_find(struct correlation *table, uint32_t id, struct correlated_call *call)
 {
     const uint64_t awaits = (uint64_t)CORRELATION_AWAITS_RECORD << FLAG_SHIFT;
     uint64_t word;
-    struct entry *entry = entry_of(id, &word);
+    struct entry *entry = entry_of(table, id, &word);
     if (!entry)
         return false;
     *call = (struct correlated_call){.start_ticks = LOAD(&entry->start_ticks), .end_ticks = LOAD(&entry->end_ticks)};
@@ -76,9 +85,9 @@ bool correlation_find(uint32_t id, struct correlated_call *call)
     return id_in(word) == id;
 }
 
-void correlation_forget(void)
+void correlation_forget(struct correlation *table)
 {
-    for (struct entry *entry = sets[0]; entry < sets[0] + SETS * WAYS; entry++) {
+    for (struct entry *entry = table->entries; entry < table->entries + SETS * WAYS; entry++) {
         uint64_t word = LOAD(&entry->word), forgotten = (uint64_t)id_in(word) << 32 | CORRELATION_OF_EARLIER_RECORDING;
         if (word)
             __atomic_compare_exchange_n(&entry->word, &word, forgotten, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);

@@ -6,6 +6,7 @@
 #include "preload/process/run.h"
 #include "preload/process/ticks.h"
 #include "preload/store/facts.h"
+#include "report/settings/device_apis.h"
 #include "report/settings/list_syntax.h"
 #include "report/settings/pattern.h"
 
@@ -17,7 +18,7 @@ EXPORTED void libprof_recording_resume(void);
 bool window_judges_work;
 
 static uint64_t warm_up_calls, opening_ns, closing_ns = UINT64_MAX;
-static bool is_timed, needs_holder, needs_step, follows_cuda_profiler;
+static bool is_timed, needs_holder, needs_step, follows_profiler_api;
 static uint32_t own_bits; /* of the pause word, as they were at a fork: the parent goes on changing its header */
 static bool was_held, was_started;
 static int64_t holders;
@@ -68,11 +69,11 @@ static enum window_role role_of(const struct site_traits *traits, const char *na
 {
     if (is_named_by(&holder_globs, traits, name))
         return WINDOW_HOLDS;
-    if (traits->kind != KIND_FUNCTION || !follows_cuda_profiler)
+    if (traits->kind != KIND_FUNCTION || !follows_profiler_api)
         return WINDOW_FOLLOWS;
-    if (strcmp(name, "cuProfilerStart") == 0 || strcmp(name, "cudaProfilerStart") == 0)
-        return WINDOW_STARTS;
-    return strcmp(name, "cuProfilerStop") == 0 || strcmp(name, "cudaProfilerStop") == 0 ? WINDOW_STOPS : WINDOW_FOLLOWS;
+    static const enum window_role roles[] = {
+        [NO_SWITCH] = WINDOW_FOLLOWS, [SWITCH_STARTS] = WINDOW_STARTS, [SWITCH_STOPS] = WINDOW_STOPS};
+    return roles[device_apis_switch_of(name)];
 }
 
 static void give_roles(struct libprof_site *site, const char *name)
@@ -102,10 +103,10 @@ void window_init(void)
     needs_holder = take_globs(&holder_globs, SETTING_ONLY_IN);
     needs_step = take_globs(&step_globs, SETTING_STEP);
     warm_up_calls = needs_step ? 0 : settings_size(&settings, SETTING_SKIP_CALLS);
-    follows_cuda_profiler = settings_value(&settings, SETTING_CUDA_PROFILER_API) != NULL;
-    window_judges_work = is_timed || warm_up_calls || needs_holder || needs_step || follows_cuda_profiler;
+    follows_profiler_api = settings_value(&settings, SETTING_PROFILER_API) != NULL;
+    window_judges_work = is_timed || warm_up_calls || needs_holder || needs_step || follows_profiler_api;
     set_own_bit(PAUSE_CALL_BY_CALL, window_judges_work);
-    set_own_bit(PAUSE_BY_CUDA_PROFILER, follows_cuda_profiler);
+    set_own_bit(PAUSE_BY_PROFILER_API, follows_profiler_api);
     sites_begin_recording(give_roles);
     if (needs_step)
         steps_init(settings_size(&settings, SETTING_SKIP_CALLS));
@@ -145,9 +146,9 @@ void window_finish(void)
     if (awaits_holder())
         cause = "a process recorded nothing, because it ran no range or function that LIBPROF_ONLY_IN names, nor did "
                 "an ancestor that it could follow";
-    if (follows_cuda_profiler && !was_started)
-        cause = "a process recorded nothing, because LIBPROF_CUDA_PROFILER_API is on and it never called "
-                "cudaProfilerStart";
+    if (follows_profiler_api && !was_started)
+        cause = "a process recorded nothing, because LIBPROF_CUDA_PROFILER_API is on and it never "
+                "called " PROFILER_SWITCH_START;
     if (is_timed && ticks_monotonic_ns() < opening_ns)
         cause = "a process recorded nothing, because it ended within LIBPROF_DELAY";
     if (cause && capture_is_open())
@@ -176,7 +177,7 @@ bool window_admits(struct thread *thread, const struct libprof_site *site)
     enum window_role role = site->window_role;
     if (role == WINDOW_STARTS || role == WINDOW_STOPS) {
         was_started |= role == WINDOW_STARTS;
-        set_own_bit(PAUSE_BY_CUDA_PROFILER, role == WINDOW_STOPS);
+        set_own_bit(PAUSE_BY_PROFILER_API, role == WINDOW_STOPS);
         return false;
     }
     if (role == WINDOW_HOLDS)

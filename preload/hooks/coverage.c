@@ -7,6 +7,7 @@
 #include "preload/store/facts.h"
 #include "preload/store/messages.h"
 #include "report/base/hash.h"
+#include "report/settings/device_apis.h"
 #include "report/settings/list_syntax.h"
 
 #include <errno.h>
@@ -136,8 +137,8 @@ static void index_plain_names(size_t count)
 
 size_t coverage_init(void)
 {
-    /* CUPTI reports these calls too, but the CUDA collector may be off. */
-    static char *profiler_calls[] = {"(cu|cuda)Profiler(Start|Stop)"};
+    /* Their API's collector reports these calls too, but may be off. */
+    static char *profiler_calls[] = {PROFILER_SWITCH_PATTERN};
     /* The rules of an earlier recording stay, for calls that are still under way. */
     patterns.count = own_pattern_count = wrapped_count = skipped_count = 0;
     added = NULL;
@@ -148,7 +149,7 @@ size_t coverage_init(void)
                                         &(struct covered_pattern){.is_implied = true, .holds_window = true});
     is_sound = is_sound && add_patterns(&settings.items[SETTING_STEP],
                                         &(struct covered_pattern){.is_implied = true, .begins_step = true});
-    if (is_sound && settings_value(&settings, SETTING_CUDA_PROFILER_API))
+    if (is_sound && settings_value(&settings, SETTING_PROFILER_API))
         is_sound = add_patterns(&(string_list){profiler_calls, 1, 1}, &(struct covered_pattern){.is_implied = true});
     if (!is_sound) {
         messages_warn(WARNING_MEMORY, "no function is wrapped: out of memory");

@@ -1,7 +1,9 @@
 #include "preload/host/collector_host.h"
 
-#include "collectors/cuda/late_recordings.h"
+#include "collectors/device/services.h"
+#include "collectors/device/tracker.h"
 #include "preload/frames/counters.h"
+#include "preload/host/plugin_settings.h"
 #include "preload/host/plugins.h"
 #include "preload/host/services.h"
 #include "preload/host/stored_peaks.h"
@@ -12,10 +14,15 @@
 #include "preload/store/facts.h"
 #include "preload/store/messages.h"
 #include "report/base/spelling.h"
+#include "report/settings/device_apis.h"
 
+#include <stdio.h>
 #include <string.h>
 
 enum { MAX_COLLECTORS = 16 };
+
+#define HOOK_OF(collector, member) \
+    ((collector)->size > offsetof(struct libprof_collector, member) ? (collector)->member : NULL)
 
 #define DECLARE(id, name, symbol, ...) extern struct libprof_collector symbol;
 #define ADDRESS(id, name, symbol, ...) [id] = &(symbol),
@@ -24,7 +31,8 @@ static struct libprof_collector *const linked[] = {FOR_EACH_LINKED_COLLECTOR(ADD
 
 static struct libprof_collector *started[MAX_COLLECTORS];
 static size_t started_count;
-static bool have_flushed, lacked_cuda_driver;
+static bool have_flushed;
+static const struct device_api *api_without_driver;
 
 static void start(struct libprof_collector *collector)
 {
@@ -67,12 +75,12 @@ static void start_plugin(const char *path)
         start(plugin);
 }
 
-/* To preload the event timer is to ask for it. It then stands in for CUPTI, or each launch would count twice. */
+/* To preload the event timer is to ask for it. */
 static void start_all(void)
 {
-    struct libprof_collector *event_timer = exports_find_first("libprof_cuda_events");
+    struct libprof_collector *event_timer = exports_find_first(EVENT_TIMER_SYMBOL);
     for (enum collector_id id = 0; id < COUNT_OF(linked); id++) {
-        bool is_replaced = event_timer && id == COLLECTOR_CUDA;
+        bool is_replaced = event_timer && id == EVENT_TIMER_REPLACES;
         if (id != COLLECTOR_TIMER && (is_replaced || !settings_has_collector(&settings, id)))
             continue;
         if (id == COLLECTOR_SAMPLER && !settings.names_sampler && counters_include_samples())
@@ -82,14 +90,16 @@ static void start_all(void)
     }
     if (event_timer)
         start(event_timer);
-    else if (settings_has_collector(&settings, COLLECTOR_CUDA_EVENTS))
-        messages_collector_is_off(settings_collector_name(COLLECTOR_CUDA_EVENTS),
+    else if (settings_has_collector(&settings, COLLECTOR_EVENT_TIMER))
+        messages_collector_is_off(settings_collector_name(COLLECTOR_EVENT_TIMER),
                                   "libprof-events.so is not in LD_PRELOAD; add it there, or use libprof run");
     const string_list *chosen = &settings.items[SETTING_COLLECTORS];
     for (size_t i = 0; i < chosen->count; i++) {
         if (strchr(chosen->items[i], '/'))
             start_plugin(chosen->items[i]);
     }
+    if (settings_has_plugins(&settings))
+        plugin_settings_check_the_rest();
 }
 
 /* The interface has a collector start once and flush once. */
@@ -103,47 +113,59 @@ static void name_those_that_cannot_go_on(void)
     }
 }
 
-static bool has_cuda_driver(void)
+static bool has_driver(const struct device_api *api)
 {
-    return exports_of("libcuda.so.1").dynamic;
+    return exports_of(api->driver).dynamic;
 }
 
-/* The driver and NVTX look for a tool only as they start. */
+static void start_late(enum collector_id id)
+{
+    const char *name = linked[id]->name;
+    const struct device_api *api = device_apis_find(name);
+    enum collector_lateness lateness = settings_collector_lateness(id);
+    if (!settings_has_collector(&settings, id)) {
+        if (lateness == LATE_JOINS)
+            facts_collector_state(name, "it was not chosen");
+    } else if (lateness != LATE_JOINS) {
+        facts_collector_state(name, "it cannot be joined once the program is running");
+    } else if (api && !has_driver(api)) {
+        char reason[128];
+        snprintf(reason, sizeof reason, "the program had not loaded the %s driver as the recording began", api->title);
+        facts_collector_state(name, reason);
+        api_without_driver = api;
+    } else {
+        start(linked[id]);
+    }
+}
+
 static void start_attached(void)
 {
     started_count = 0;
     have_flushed = false;
-    start(linked[COLLECTOR_TIMER]);
-    bool wants_cuda = settings_has_collector(&settings, COLLECTOR_CUDA);
-    lacked_cuda_driver = wants_cuda && !has_cuda_driver();
-    if (wants_cuda && !lacked_cuda_driver)
-        start(linked[COLLECTOR_CUDA]);
-    else
-        facts_collector_state(linked[COLLECTOR_CUDA]->name,
-                              wants_cuda ? "the program had not loaded the CUDA driver as the recording began"
-                                         : "it was not chosen");
-    if (settings_has_collector(&settings, COLLECTOR_NVTX))
-        facts_collector_state(linked[COLLECTOR_NVTX]->name, "NVTX cannot be joined once the program is running");
-    if (settings_has_collector(&settings, COLLECTOR_SAMPLER))
-        start(linked[COLLECTOR_SAMPLER]);
-    else
-        facts_collector_state(linked[COLLECTOR_SAMPLER]->name, "it was not chosen");
+    api_without_driver = NULL;
+    for (enum collector_id id = 0; id < COUNT_OF(linked); id++)
+        start_late(id);
 }
 
-void collector_host_join_cuda(void)
+void collector_host_join(void)
 {
-    if (find_started(linked[COLLECTOR_CUDA]->name))
-        cuda_join();
+    for (size_t i = 0; i < started_count; i++) {
+        if (HOOK_OF(started[i], join))
+            started[i]->join();
+    }
 }
 
 void collector_host_catch_up(void)
 {
-    if (find_started(linked[COLLECTOR_CUDA]->name))
-        cuda_flush_finished();
+    for (size_t i = 0; i < started_count && !have_flushed; i++) {
+        if (HOOK_OF(started[i], catch_up) && !counters_has_failed(started[i]))
+            started[i]->catch_up();
+    }
 }
 
 void collector_host_start(void)
 {
+    device_services = &collector_services;
     stored_peaks_publish();
     if (process.is_attached)
         start_attached();
@@ -158,17 +180,21 @@ void collector_host_flush(void)
     if (have_flushed)
         return;
     have_flushed = true;
-    if (lacked_cuda_driver && has_cuda_driver())
-        messages_warn(WARNING_COLLECTOR, "GPU work is not recorded, because the program loaded the CUDA driver only "
-                                         "after the recording had begun. Record again");
+    if (api_without_driver && has_driver(api_without_driver))
+        messages_warn(WARNING_COLLECTOR,
+                      "GPU work is not recorded, because the program loaded the %s driver only after the recording had "
+                      "begun. Record again",
+                      api_without_driver->title);
     for (size_t i = 0; i < started_count; i++) {
         if (started[i]->flush && !counters_has_failed(started[i]))
             started[i]->flush();
+        tracker_close_those_of(started[i]);
     }
 }
 
 void collector_host_after_fork(void)
 {
+    tracker_after_fork();
     for (size_t i = 0; i < started_count; i++) {
         if (started[i]->after_fork && !counters_has_failed(started[i]))
             started[i]->after_fork();

@@ -8,7 +8,7 @@ void collector_host_flush(void);
 void collector_host_after_fork(void);
 
 /* In a recording that began late, once its patches are in. */
-void collector_host_join_cuda(void);
+void collector_host_join(void);
 
 /* Brings into the capture what collectors hold back. */
 void collector_host_catch_up(void);

@@ -1,7 +1,12 @@
 #include "preload/host/services.h"
 
+#include "collectors/device/kept_names.h"
+#include "collectors/device/tracked_calls.h"
+#include "collectors/device/tracked_work.h"
+#include "collectors/device/tracker.h"
 #include "preload/frames/frames.h"
 #include "preload/host/delivery.h"
+#include "preload/host/plugin_settings.h"
 #include "preload/loader/loader_locks.h"
 #include "preload/loader/object_table.h"
 #include "preload/marks/ranges.h"
@@ -13,6 +18,7 @@
 #include "preload/store/facts.h"
 #include "preload/store/messages.h"
 #include "preload/store/store.h"
+#include "report/settings/device_apis.h"
 
 #include <string.h>
 
@@ -23,8 +29,6 @@ _Static_assert((int)LIBPROF_KIND_RANGE == KIND_RANGE && (int)LIBPROF_KIND_COPY =
 _Static_assert(LIBPROF_ROLE_WAIT == ROLE_WAIT && LIBPROF_ROLE_COMMUNICATION == ROLE_COMMUNICATION &&
                    LIBPROF_ROLE_DEVICE_CALL == ROLE_DEVICE_CALL && LIBPROF_ROLE_DEVICE_WAIT == ROLE_DEVICE_WAIT,
                "and so are the roles");
-
-#define FIRST_INTERFACE_API "cuda"
 
 enum { ROLES_OF_COLLECTORS = ROLE_WAIT | ROLE_COMMUNICATION | ROLE_DEVICE_CALL | ROLE_DEVICE_WAIT };
 
@@ -57,7 +61,7 @@ static const char *setting(const char *variable, size_t index)
         if (strcmp(settings_table[id].variable, variable) == 0 && index < settings.items[id].count)
             return settings.items[id].items[index];
     }
-    return NULL;
+    return plugin_settings_item(variable, index);
 }
 
 static void set_state(struct libprof_collector *self, const char *reason)
@@ -103,9 +107,26 @@ static bool is_usable(const void *options, size_t known_size)
 
 static const struct libprof_device *find_device(const struct libprof_device_options *options)
 {
-    if (!is_usable(options, sizeof *options) || !options->api || options->index < 0)
+    bool has_model = is_usable(options, sizeof *options);
+    if (!has_model && !is_usable(options, offsetof(struct libprof_device_options, model)))
         return NULL;
-    return devices_find(options->api, options->index);
+    const struct libprof_device *device =
+        options->api && options->index >= 0 ? devices_find(options->api, options->index) : NULL;
+    if (device && has_model && options->model)
+        facts_device_model(device->name, options->model);
+    return device;
+}
+
+static struct libprof_tracker *new_tracker(const struct libprof_tracker_options *options)
+{
+    bool is_sound =
+        is_usable(options, sizeof *options) && options->collector && options->api && devices_find(options->api, 0);
+    return is_sound ? tracker_new(options) : NULL;
+}
+
+static int declare_setting(const struct libprof_setting_options *options)
+{
+    return is_usable(options, sizeof *options) ? plugin_settings_declare(options) : -EINVAL;
 }
 
 static bool runs_on_device(enum libprof_kind kind)
@@ -135,8 +156,8 @@ static const struct libprof_site *site(enum libprof_kind kind, const char *name,
     struct libprof_site_options options = {
         .size = sizeof options, .kind = kind, .name = name, .object = object, .category = category};
     if (runs_on_device(kind))
-        options.device = devices_find(FIRST_INTERFACE_API, device);
-    if (kind != LIBPROF_KIND_RANGE && object && strcmp(object, "CUDA") == 0)
+        options.device = devices_find(DEVICE_UNSTATED_API, device);
+    if (kind != LIBPROF_KIND_RANGE && object && strcmp(object, device_apis_title(DEVICE_UNSTATED_API)) == 0)
         options.roles |= LIBPROF_ROLE_DEVICE_CALL;
     if (category && strcmp(category, "synchronize") == 0)
         options.roles |= LIBPROF_ROLE_DEVICE_WAIT;
@@ -160,7 +181,7 @@ static void set_device_figure(const struct libprof_device *device, const char *k
 
 static void set_device_value(int device, const char *key, uint64_t value)
 {
-    set_device_figure(devices_find(FIRST_INTERFACE_API, device), key, value);
+    set_device_figure(devices_find(DEVICE_UNSTATED_API, device), key, value);
 }
 
 static int isolate_uncancellable(void (*work)(void *context), void *context)
@@ -174,6 +195,12 @@ static const char *claim_variable(const char *variable)
     if (variables_claim(variable, &other_tool) == -ENOMEM)
         messages_warn(WARNING_MEMORY, "%s could not be set: out of memory", variable);
     return other_tool;
+}
+
+static void add_to_path_list(const char *variable, const char *file)
+{
+    if (!variables_add_to_list(variable, file))
+        messages_warn(WARNING_MEMORY, "%s could not be set: out of memory", variable);
 }
 
 __attribute__((format(printf, 1, 2))) static void warn(const char *format, ...)
@@ -250,4 +277,12 @@ const struct libprof_services collector_services = {
     .find_site = find_site,
     .set_device_figure = set_device_figure,
     .system_call = system_call,
+    .declare_setting = declare_setting,
+    .add_to_path_list = add_to_path_list,
+    .new_tracker = new_tracker,
+    .begin_call = tracked_calls_begin,
+    .end_call = tracked_calls_end,
+    .add_work = tracked_work_add,
+    .publish = tracker_publish,
+    .keep_name = kept_names_find,
 };

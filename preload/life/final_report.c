@@ -53,7 +53,7 @@ static void explain_absence(void)
         snprintf(reason, sizeof reason, "it called none of the functions that were wrapped (%zu)",
                  coverage_wrapped_count());
     else
-        snprintf(reason, sizeof reason, "it ran no wrapped function, range or CUDA launch%s",
+        snprintf(reason, sizeof reason, "it ran no wrapped function, range or GPU launch%s",
                  run_names_functions() ? ""
                                        : ". Name functions to time in LIBPROF_FUNCTIONS, or survey them all with: "
                                          "libprof run --functions '*' --budget 10%");

@@ -85,3 +85,28 @@ int variables_claim(const char *name, const char **other_tool)
     bool is_set = (value && strcmp(value, path) == 0) || variables_set(name, path);
     return is_set ? 0 : -ENOMEM;
 }
+
+static bool ends_in_file(const char *path, size_t length, const char *file)
+{
+    const char *slash = memrchr(path, '/', length), *last_part = slash ? slash + 1 : path;
+    return (size_t)(path + length - last_part) == strlen(file) && memcmp(last_part, file, strlen(file)) == 0;
+}
+
+bool variables_add_to_list(const char *name, const char *file)
+{
+    unsigned failures = memory_failures();
+    const char *value = list_find_variable(environ, name) ?: "", *own = own_path(NULL);
+    char *list = own ? memory_alloc(strlen(value) + strlen(own) + strlen(file) + 2) : NULL, *end = list;
+    if (!list)
+        return memory_failures() == failures;
+    for (const char *item = value; *item; item += strspn(item, ":")) {
+        size_t length = strcspn(item, ":");
+        if (length && !ends_in_file(item, length, file))
+            end = stpcpy(mempcpy(end, item, length), ":");
+        item += length;
+    }
+    stpcpy(mempcpy(end, own, (size_t)(basename(own) - own)), file);
+    bool is_set = strcmp(list, value) == 0 || variables_set(name, list);
+    memory_free(list);
+    return is_set;
+}

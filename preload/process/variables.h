@@ -10,4 +10,8 @@ bool variables_set(const char *name, const char *value);
 /* Points a variable at this library. Returns 0; -EEXIST, and its value, if that names another tool; or -ENOMEM. */
 int variables_claim(const char *name, const char **other_tool);
 
+/* Puts `file`, which lies beside this library, at the end of a list of paths, in place of any other file of that name.
+ * False without memory. */
+bool variables_add_to_list(const char *name, const char *file);
+
 #endif

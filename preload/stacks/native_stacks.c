@@ -9,6 +9,7 @@
 #include "preload/store/messages.h"
 #include "report/base/memory.h"
 #include "report/format/recording_limits.h"
+#include "report/settings/device_apis.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -89,8 +90,7 @@ static enum owner owner_of(const struct object *object)
 {
     if (object_segment_at(object, (uintptr_t)&is_on, 1, 0))
         return LIBPROF;
-    if (strncmp(object->name, "libcuda.so", 10) == 0 || strncmp(object->name, "libcupti", 8) == 0 ||
-        strncmp(object->name, "libprof-", 8) == 0)
+    if (device_apis_is_under_calls(object->name) || strncmp(object->name, "libprof-", 8) == 0)
         return DRIVER;
     return strncmp(object->name, "libc.so", 7) == 0 || strncmp(object->name, "libpthread.so", 13) == 0 ? LIBC : PROGRAM;
 }

@@ -1,5 +1,5 @@
-/* LIBPROF_STACKS: the functions between the innermost recorded frame and a CUDA call. Of native ones only addresses are
- * kept; whoever reads the capture names them. */
+/* LIBPROF_STACKS: the functions between the innermost recorded frame and a device's call. Of native ones only addresses
+ * are kept; whoever reads the capture names them. */
 #ifndef LIBPROF_NATIVE_STACKS_H
 #define LIBPROF_NATIVE_STACKS_H
 

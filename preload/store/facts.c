@@ -167,6 +167,11 @@ void facts_device_figure(const char *device, const char *key, uint64_t value)
     set(FACT_DEVICE, key, device, "", value);
 }
 
+void facts_device_model(const char *device, const char *model)
+{
+    set(FACT_DEVICE_MODEL, device, model, "", 0);
+}
+
 void facts_pattern(const char *pattern, const char *message, uint64_t wrapped)
 {
     set(FACT_PATTERN, pattern, message, "", wrapped);

@@ -22,6 +22,7 @@ void facts_collector_detail(const char *collector, const char *key, const char *
 /* Adds to the count. `warning` may be NULL. */
 void facts_collector_count(const char *collector, const char *key, const char *warning, uint64_t amount);
 void facts_device_figure(const char *device, const char *key, uint64_t value);
+void facts_device_model(const char *device, const char *model);
 /* `message` is empty unless the pattern has wrapped nothing. */
 void facts_pattern(const char *pattern, const char *message, uint64_t wrapped);
 bool facts_skipped(const char *name, const char *object, const char *reason);

@@ -11,6 +11,7 @@ static const struct {
     {"tiny-kernels", rule_tiny_kernels},
     {"blocking-copies", rule_blocking_copies},
     {"needless-sync", rule_needless_sync},
+    {"kernel-builds", rule_kernel_builds},
     {"slow-first-call", rule_slow_first_call},
     {"long-tail", rule_long_tail},
     {"imbalance", rule_imbalance},

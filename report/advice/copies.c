@@ -30,7 +30,7 @@ static void judge(const struct evidence *evidence, struct finding *finding, cons
 
 void rule_blocking_copies(const struct evidence *evidence, struct finding *finding)
 {
-    struct copies pageable = {0}, synchronous = {0};
+    struct copies pageable = {0}, synchronous = {0}, blocking = {0};
     if (evidence_has_gathered(evidence, KIND_COPY))
         return;
     for (size_t index = 0; index < evidence->profile->rows.count; index++) {
@@ -42,10 +42,13 @@ void rule_blocking_copies(const struct evidence *evidence, struct finding *findi
             const struct argument *async = arguments_find(arguments, "async");
             if (!arguments_find(arguments, "from"))
                 continue;
+            bool is_blocking = async && async->type == ARGUMENT_FLAG && !async->number;
             if (touches(arguments, "pageable"))
                 add_group(&pageable, group);
-            else if (touches(arguments, "pinned") && async && async->type == ARGUMENT_FLAG && !async->number)
+            else if (touches(arguments, "pinned") && is_blocking)
                 add_group(&synchronous, group);
+            else if (touches(arguments, "host") && is_blocking)
+                add_group(&blocking, group);
         }
     }
     judge(evidence, finding, &pageable, "Copies from or to pageable memory",
@@ -53,4 +56,7 @@ void rule_blocking_copies(const struct evidence *evidence, struct finding *findi
           "faster and overlap kernels.");
     judge(evidence, finding, &synchronous, "Synchronous copies of pinned memory",
           "Use cudaMemcpyAsync on a stream of its own (non_blocking in PyTorch), so that copies overlap kernels.");
+    judge(evidence, finding, &blocking, "Blocking reads and writes",
+          "Keep data on the device between kernels. Enqueue the remaining copies without blocking, on a queue of their "
+          "own, so that they overlap kernels.");
 }

@@ -24,6 +24,13 @@ static bool waits_for_its_launch(const struct profile_row *row)
            median_of(row, LAUNCH_API) > profile_row_percentile(row, 50);
 }
 
+static const char *remedy_for_launches(const struct profile_row *kernel)
+{
+    const struct device_api *api = device_apis_find(kernel->key.device.api);
+    return api && api->against_launches ? api->against_launches
+                                        : "Launch fewer and larger kernels, and queue many before each wait.";
+}
+
 void rule_launch_bound(const struct evidence *evidence, struct finding *finding)
 {
     const struct profile_row *worst = NULL;
@@ -42,7 +49,7 @@ void rule_launch_bound(const struct evidence *evidence, struct finding *finding)
     if (worst && launches >= LEAST_LAUNCHES && idle_percent >= LEAST_IDLE_PERCENT &&
         percent_of(stake_ns, gpu.span_ns) >= LEAST_GPU_PERCENT && !evidence_has_gathered(evidence, KIND_KERNEL) &&
         finding_takes(finding, stake_ns, evidence->wall_ns))
-        finding_say(finding, "Capture the sequence as a CUDA graph, and launch that instead.",
+        finding_say(finding, remedy_for_launches(worst),
                     "Between its first and last work the GPU waits for launches, and is idle %.0f%% of the time: %s of "
                     "them, about %s in all, are of "
                     "kernels that run for less time than their launch. %s takes %s to launch and %s to run.",

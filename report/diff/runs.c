@@ -45,7 +45,7 @@ static struct run *run_of(struct runs *runs, const struct profile_process *proce
 /* `counted` is a row, or a node's numbers in the shape of one. */
 static void add_to_run(struct run *run, const struct row_key *key, const struct profile_row *counted)
 {
-    /* A caller only repeats the time of the CUDA calls below it. */
+    /* A caller only repeats the time of the device's calls below it. */
     struct profile_row *row = run && key->kind != KIND_CALLER ? profile_row(&run->rows, key) : NULL;
     if (!row)
         return;

@@ -66,7 +66,7 @@ enum capture_loss {
 /* Bits of the header's pause word. While none is set, every call is recorded with no further test. Two processes write
  * the word, so each bit is changed by an atomic operation. */
 enum capture_pause {
-    PAUSE_BY_CUDA_PROFILER = 1,
+    PAUSE_BY_PROFILER_API = 1,
     PAUSE_FROM_OUTSIDE = 2,
     PAUSE_BY_PROGRAM = 4,
     PAUSE_CALL_BY_CALL = 8, /* settings decide for each call */
@@ -142,20 +142,21 @@ struct capture_record {
 
 /* What a fact's key, detail, extra and number hold is given beside each kind. */
 enum capture_fact_kind {
-    FACT_PROCESS,   /* a key of the process, such as "id"; its text; -; or its number */
-    FACT_ARGUMENT,  /* position; text */
-    FACT_SETTING,   /* variable; value */
-    FACT_METRIC,    /* name; unit; "sum", "max" or "mean"; index, plus CAPTURE_METRIC_OF_GPU */
-    FACT_COLLECTOR, /* name; state; reason */
-    FACT_DETAIL,    /* item; collector; text */
-    FACT_COUNT,     /* item; collector; a warning, or empty; how many */
-    FACT_PATTERN,   /* pattern; a message, or empty; -; functions wrapped */
-    FACT_SKIPPED,   /* name; object; reason */
-    FACT_LATE,      /* object; reason */
-    FACT_WARNING,   /* text; its code, from version 2 */
-    FACT_UNTIMED,   /* name; object; reason */
-    FACT_DEVICE,    /* item; device; -; its value */
-    FACT_OBJECT,    /* only in version 1 */
+    FACT_PROCESS,      /* a key of the process, such as "id"; its text; -; or its number */
+    FACT_ARGUMENT,     /* position; text */
+    FACT_SETTING,      /* variable; value */
+    FACT_METRIC,       /* name; unit; "sum", "max" or "mean"; index, plus CAPTURE_METRIC_OF_GPU */
+    FACT_COLLECTOR,    /* name; state; reason */
+    FACT_DETAIL,       /* item; collector; text */
+    FACT_COUNT,        /* item; collector; a warning, or empty; how many */
+    FACT_PATTERN,      /* pattern; a message, or empty; -; functions wrapped */
+    FACT_SKIPPED,      /* name; object; reason */
+    FACT_LATE,         /* object; reason */
+    FACT_WARNING,      /* text; its code, from version 2 */
+    FACT_UNTIMED,      /* name; object; reason */
+    FACT_DEVICE,       /* item; device; -; its value */
+    FACT_OBJECT,       /* only in version 1 */
+    FACT_DEVICE_MODEL, /* device; model */
     FACT_KIND_COUNT,
 };
 
@@ -203,12 +204,12 @@ static inline int capture_sub_row_is_arguments(enum capture_sub_row sub_row)
 
 #define CAPTURE_OTHER_GROUP "{\"other\":true}"
 
-/* An accelerator. Its figures and peaks are facts, under the name that its API and index make: "cuda0". */
+/* An accelerator. Its model, figures and peaks are facts, under the name that its API and index make: "cuda0". */
 struct capture_device {
     struct capture_record record;
     uint32_t id; /* ids of each type count from 1 */
     int32_t index;
-    char text[]; /* its API; and its model, which may be empty */
+    char text[]; /* its API */
 };
 
 /* An object file, for as long as it stayed loaded at one address. */

@@ -27,6 +27,7 @@ static const struct record record_of_open_call = {RECORD(struct open_call, open_
 
 static const struct member device_members[] = {
     {"device", offsetof(struct device_usage, name), MEMBER_TEXT, IF_SET},
+    {"model", offsetof(struct device_usage, model), MEMBER_TEXT, IF_SET},
     {0},
 };
 static const struct record record_of_device = {RECORD(struct device_usage, device_members),

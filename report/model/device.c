@@ -31,11 +31,6 @@ char *device_parse(struct device_id *device, const char *name)
     return api;
 }
 
-const char *device_api_title(const char *api)
-{
-    return strcmp(api, "cuda") == 0 ? "CUDA" : api;
-}
-
 bool device_knows_key(const char *key)
 {
     return text_find(figure_keys, DEVICE_FIGURE_COUNT, key) < DEVICE_FIGURE_COUNT ||
@@ -61,6 +56,7 @@ bool device_computes(const struct device_usage *device)
 void device_usage_free(struct device_usage *device)
 {
     memory_free(device->name);
+    memory_free(device->model);
     named_numbers_free(&device->values);
     named_texts_free(&device->remainder);
 }

@@ -4,12 +4,11 @@
 
 #include "report/model/peaks.h"
 #include "report/model/remainder.h"
+#include "report/settings/device_apis.h"
 
 #include <limits.h>
 
 #define DEVICE_HOST_API "cpu"
-/* Of an accelerator in a file that does not say: release 0.1 knew no other. */
-#define DEVICE_UNSTATED_API "cuda"
 #define DEVICE_NO_INDEX INT_MIN
 #define DEVICE_HOST ((struct device_id){.api = DEVICE_HOST_API})
 
@@ -26,9 +25,6 @@ char *device_name(struct device_id device);
  * NULL. */
 char *device_parse(struct device_id *device, const char *name);
 
-/* As its makers write it: "CUDA". */
-const char *device_api_title(const char *api);
-
 enum device_figure {
     DEVICE_BUSY_NS,
     DEVICE_IDLE_NS,
@@ -40,6 +36,7 @@ enum device_figure {
 
 struct device_usage {
     char *name;
+    char *model;          /* NULL if it is not known */
     named_numbers values; /* under the keys that collectors gave, since a plugin may have its own */
     stored_remainder remainder;
 };

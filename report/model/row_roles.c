@@ -130,7 +130,7 @@ unsigned row_roles_from_names(const struct profile_row *row)
     unsigned roles = row_roles_of_known_names(key);
     if (key->kind == KIND_LAUNCH)
         roles |= ROLE_LAUNCH;
-    if (key->kind != KIND_RANGE && strcmp(key->object, "CUDA") == 0)
+    if (key->kind != KIND_RANGE && strcmp(key->object, device_apis_title(DEVICE_UNSTATED_API)) == 0)
         roles |= ROLE_DEVICE_CALL;
     if (strcmp(text_or_empty(row->category), "synchronize") == 0)
         roles |= ROLE_DEVICE_WAIT;

@@ -75,18 +75,41 @@ bool settings_has_collector(const struct settings *settings, enum collector_id i
     return settings_has(settings, SETTING_COLLECTORS, settings_collector_name(id));
 }
 
-const char *settings_collector_of_start(const struct settings *settings)
+#define COLLECTOR_LATENESS(id, name, symbol, when, subject, lateness) lateness,
+
+enum collector_lateness settings_collector_lateness(enum collector_id id)
 {
-    static const enum collector_id able[] = {COLLECTOR_TIMER, COLLECTOR_CUDA, COLLECTOR_NVTX, COLLECTOR_SAMPLER};
+    static const enum collector_lateness all[] = {FOR_EACH_COLLECTOR(COLLECTOR_LATENESS)};
+    return all[id];
+}
+
+static const char *first_plugin(const struct settings *settings)
+{
     const string_list *chosen = &settings->items[SETTING_COLLECTORS];
     for (size_t i = 0; i < chosen->count; i++) {
-        bool is_able = false;
-        for (size_t j = 0; j < COUNT_OF(able); j++)
-            is_able |= strcmp(chosen->items[i], settings_collector_name(able[j])) == 0;
-        if (!is_able)
+        if (strchr(chosen->items[i], '/'))
             return chosen->items[i];
     }
     return NULL;
+}
+
+bool settings_has_plugins(const struct settings *settings)
+{
+    return first_plugin(settings) != NULL;
+}
+
+bool settings_is_of_plugin(const char *variable)
+{
+    return strncmp(variable, PREFIX "PLUGIN_", strlen(PREFIX "PLUGIN_")) == 0;
+}
+
+const char *settings_collector_of_start(const struct settings *settings)
+{
+    for (enum collector_id id = 0; id < COLLECTOR_COUNT; id++) {
+        if (settings_has_collector(settings, id) && settings_collector_lateness(id) == LATE_IS_REFUSED)
+            return settings_collector_name(id);
+    }
+    return first_plugin(settings);
 }
 
 /* Returns the index of `word` among the setting's keywords, or -1 after a complaint. */
@@ -136,7 +159,7 @@ static bool is_on_by_default(const struct settings *settings, enum collector_def
     }
 }
 
-#define COLLECTOR_DEFAULT(id, name, symbol, when, subject) when,
+#define COLLECTOR_DEFAULT(id, name, symbol, when, ...) when,
 
 static void parse_collectors(struct parser *parser)
 {
@@ -294,7 +317,8 @@ static void check_variable_names(struct parser *parser, char *const *environment
     for (size_t id = 0; id < SETTING_COUNT; id++)
         known[id] = settings_table[id].variable;
     for (; *environment; environment++) {
-        if (strncasecmp(*environment, PREFIX, strlen(PREFIX)) != 0)
+        /* Only the library can ask a plugin for its settings. One that is not chosen leaves them unused. */
+        if (strncasecmp(*environment, PREFIX, strlen(PREFIX)) != 0 || settings_is_of_plugin(*environment))
             continue;
         char name[SPELLING_MAX_LENGTH];
         snprintf(name, sizeof name, "%.*s", (int)strcspn(*environment, "="), *environment);

@@ -29,6 +29,11 @@ bool settings_has(const struct settings *settings, enum setting_id id, const cha
 
 const char *settings_collector_name(enum collector_id id);
 bool settings_has_collector(const struct settings *settings, enum collector_id id);
+enum collector_lateness settings_collector_lateness(enum collector_id id);
+
+bool settings_has_plugins(const struct settings *settings);
+/* Whether a variable, or an entry of the environment, is among those that plugins may declare. */
+bool settings_is_of_plugin(const char *variable);
 
 /* The first of the collectors that cannot join a program that is running, or NULL; and what to say of it. */
 const char *settings_collector_of_start(const struct settings *settings);

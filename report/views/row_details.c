@@ -101,6 +101,20 @@ static uint64_t larger(uint64_t a, uint64_t b)
     return a > b ? a : b;
 }
 
+const char *row_details_device_model(const struct profile *profile, const char *device)
+{
+    const char *model = NULL;
+    ARRAY_EACH(process, profile->processes) {
+        const struct device_usage *usage = profile_process_find_device(process, device);
+        if (!usage || !usage->model)
+            continue;
+        if (model && strcmp(model, usage->model) != 0)
+            return "different models in different processes";
+        model = usage->model;
+    }
+    return model;
+}
+
 void row_details_print_device(const struct terminal *terminal, const struct profile *profile, const char *device)
 {
     uint64_t busy_ns = 0, idle_ns = 0, longest_ns = 0, peak = 0, managed_peak = 0;

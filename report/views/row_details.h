@@ -21,4 +21,7 @@ void row_details_print_gpu_counters(const struct terminal *terminal, size_t inde
 /* Busy and idle time and peak memory, over the processes that used `device`. Prints nothing if none is known. */
 void row_details_print_device(const struct terminal *terminal, const struct profile *profile, const char *device);
 
+/* NULL if no process knows it. */
+const char *row_details_device_model(const struct profile *profile, const char *device);
+
 #endif

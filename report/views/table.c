@@ -42,6 +42,9 @@ static void print_heading(const struct table *table, const struct section *secti
         terminal_print(terminal, STYLE_BOLD, "Ranges and marks outside the tree, which may overlap");
     else
         terminal_print(terminal, STYLE_BOLD, "%s (%s)", section->place == PLACE_GPU ? "GPU" : "Host", device);
+    const char *model = section->place == PLACE_GPU ? row_details_device_model(table->profile, device) : NULL;
+    if (model)
+        terminal_print(terminal, STYLE_PLAIN, ": %s", model);
     fputc('\n', terminal->stream);
     terminal_print(terminal, STYLE_DIM, "%8s %6s %8s %*s %8s %8s%s%s", "SELF", "SHARE", "TOTAL", table->calls_width,
                    "CALLS", "P50", "P99", table->shows_errors ? "  SELF +- TOTAL +-" : "",
@@ -146,7 +149,7 @@ static void print_omitted(const struct terminal *terminal, size_t count)
 /* Of the devices that did the work; or, if none did any, the library that the calls were of. */
 static const char *api_title(const struct profile *profile)
 {
-    const char *api = NULL, *library = device_api_title(DEVICE_UNSTATED_API);
+    const char *api = NULL, *library = device_apis_title(DEVICE_UNSTATED_API);
     ARRAY_EACH(row, profile->rows) {
         if (row_has_role(row, ROLE_DEVICE_CALL))
             library = row->key.object;
@@ -156,7 +159,7 @@ static const char *api_title(const struct profile *profile)
             return "GPU";
         api = row->key.device.api;
     }
-    return api ? device_api_title(api) : library;
+    return api ? device_apis_title(api) : library;
 }
 
 static void print_callers(const struct table *table, const struct section *section, size_t shown)
@@ -294,7 +297,7 @@ int format_table(const struct profile *profile, const struct terminal *terminal)
         fputs("* Times are estimates from spot checks; +- gives the 95% confidence interval. Counts are exact.\n",
               terminal->stream);
     if (table.marked_approximate)
-        fputs("? Timed with CUDA events, so approximate: these include some of the launch, often 10 to 30 us.\n",
+        fputs("? Timed with events, so approximate: these include some of the launch, often 10 to 30 us.\n",
               terminal->stream);
     if (table.marked_distorted)
         fprintf(terminal->stream,

@@ -287,7 +287,13 @@ def test_thread_gets_its_vector_registers_back_without_its_tracer(busy):
 
 @only_root
 def test_root_attaches_to_another_user_who_cannot_read_the_library(puppet_path, public_folder, tmp_path):
-    for name in ("libprof", "libprof.so", "libprof-events.so", *(path.name for path in BUILD.glob("libZydis*"))):
+    for name in (
+        "libprof",
+        "libprof.so",
+        "libprof-events.so",
+        "libprof-opencl.so",
+        *(path.name for path in BUILD.glob("libZydis*")),
+    ):
         shutil.copy(BUILD / name, tmp_path)
     tmp_path.chmod(0o700)
     with running(shutil.copy(puppet_path, public_folder), **NOBODY) as server:

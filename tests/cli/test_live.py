@@ -26,7 +26,7 @@ def used_part(capture):
 
 
 def test_snapshot_is_labelled_and_leaves_the_capture_alone(puppet):
-    program = puppet()
+    program = puppet(collectors="-sampler")
     program.do("work 3", "inside")
     (capture,) = captures_of(program.folder)
     report_path = program.folder / f"{program.pid}.json"

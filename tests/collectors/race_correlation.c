@@ -15,12 +15,13 @@ static void *allocate(size_t size)
 
 static const struct libprof_services services = {.allocate = allocate};
 
+static struct correlation *table;
 static uint32_t newest_id, mixed_up, first_records[CALLS + 1];
 
 static void look_up(uint32_t id)
 {
     struct correlated_call call;
-    if (!correlation_find(id, &call))
+    if (!correlation_find(table, id, &call))
         return;
     bool has_own_times = call.start_ticks == 2ULL * id && (!call.end_ticks || call.end_ticks == 2ULL * id + 1);
     if (call.cause != id % CAUSES || !has_own_times)
@@ -45,13 +46,13 @@ static void record_finds_its_own_call_or_none_and_only_one_is_the_first(void **s
 {
     (void)state;
     pthread_t readers[READERS];
-    assert_true(correlation_init(&services));
+    assert_non_null(table = correlation_new(&services));
     for (int i = 0; i < READERS; i++)
         assert_int_equal(pthread_create(&readers[i], NULL, read_records, NULL), 0);
     for (uint32_t id = 1; id <= CALLS; id++) {
         __atomic_store_n(&newest_id, id, __ATOMIC_RELAXED);
-        correlation_begin(id, id % CAUSES, CORRELATION_AWAITS_RECORD, 2ULL * id);
-        correlation_end(id, 2ULL * id + 1);
+        correlation_begin(table, id, id % CAUSES, CORRELATION_AWAITS_RECORD, 2ULL * id);
+        correlation_end(table, id, 2ULL * id + 1);
     }
     for (int i = 0; i < READERS; i++)
         assert_int_equal(pthread_join(readers[i], NULL), 0);

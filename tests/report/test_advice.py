@@ -54,6 +54,10 @@ def copies(ns, source, is_async, to="device"):
     return row("memcpy", (ns // 100, 100), kind="copy", by_args=[group])
 
 
+def builds(length, count):
+    return row("clBuildProgram", (length, count), object="OpenCL", category="build", roles=["device-call"])
+
+
 def waits(length, count):
     return row("cuStreamSynchronize", (length, count), object="CUDA", category="synchronize")
 
@@ -100,6 +104,11 @@ FIRES = {
         one_second(copies(300 * MS, "pinned", False), busy=900 * MS),
         "Synchronous copies .* took 300 ms.* cudaMemcpyAsync",
     ),
+    "blocking-copies of a host whose memory is of no known kind": (
+        one_second(copies(300 * MS, "host", False, to="buffer"), busy=900 * MS),
+        "Blocking reads and writes took 300 ms.* without blocking",
+    ),
+    "kernel-builds": (one_second(builds(150 * MS, 3)), "Compiling kernels took 450 ms, in 3 calls. Build each"),
     "needless-sync": (
         one_second(kernel(100 * US, 7000), waits(95 * US, 7000), busy=700 * MS, idle=200 * MS),
         "7,000 times for 7,000 kernels and copies, for longest in cuStreamSynchronize. That took 665 ms.* for 200 ms",
@@ -186,6 +195,8 @@ SILENT = {
     "tiny-kernels: many, in little time": one_second(kernel(US, 5000), kernel(MS, 900, name="big"), busy=905 * MS),
     "tiny-kernels: many that are not tiny": one_second(kernel(15 * US, 50_000), busy=750 * MS),
     "blocking-copies: pinned and asynchronous": one_second(copies(300 * MS, "pinned", True), busy=900 * MS),
+    "blocking-copies: reads that do not block": one_second(copies(300 * MS, "host", True), busy=900 * MS),
+    "kernel-builds: brief ones": one_second(builds(50 * MS, 3)),
     "blocking-copies: within the device": one_second(copies(300 * MS, "device", False), busy=900 * MS),
     "blocking-copies: one small upload": one_second(copies(30 * MS, "pageable", False), busy=900 * MS),
     "needless-sync: once a step": one_second(kernel(100 * US, 7000), waits(3 * MS, 200), busy=700 * MS, idle=200 * MS),
@@ -232,7 +243,7 @@ def test_rule_is_silent(case):
 
 def test_every_rule_has_both_tests_and_is_in_the_manual():
     rules = set(re.findall(r'\{"([a-z-]+)", rule_', (ROOT / "report/advice/advice.c").read_text()))
-    assert len(rules) == 11
+    assert len(rules) == 12
     tested_apart = {"data-loader"}
     assert rules - tested_apart == {case.split()[0] for case in FIRES} == {case.split(":")[0] for case in SILENT}
     assert rules == set(re.findall(r"^\| `([a-z-]+)` \|", manual.section("reading.md", "Advice"), re.MULTILINE))

@@ -182,12 +182,12 @@ def test_flame_graph_zooms_by_keyboard(show):
 def test_callers_from_native_stacks_have_lines_and_no_share(show, replay):
     page = show(replay("init; repeat 3; launch cuLaunchKernel k 2000; end", stacks="1").folder)
     name, gpu_time, _, calls, line = Chart(page, "GPU time").press("ArrowDown")
-    assert (name, gpu_time, calls) == ("main", "6.00 µs (100.0%) of GPU time caused", "3 CUDA calls")
+    assert (name, gpu_time, calls) == ("main", "6.00 µs (100.0%) of GPU time caused", "3 GPU calls")
     assert re.search(r"replay\.c:\d+$", line)
-    callers = table(page, "Callers of CUDA, from native stacks")
+    callers = table(page, "Callers of the GPU, from native stacks")
     assert {row["GPU"] for row in callers} == {"6.00 µs"}
     assert "Share" not in callers[0]
-    assert callers[0]["CUDA calls"] == "3"
+    assert callers[0]["GPU calls"] == "3"
     assert "did not return" not in page.locator("#summary").inner_text()
 
 

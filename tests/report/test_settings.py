@@ -53,7 +53,10 @@ def test_utf16_functions_file_is_refused_with_the_cause(tmp_path):
 
 def test_keywords_take_any_case_and_spacing(program, profile):
     done = profile(
-        [program("calls.c"), "repeat", "1"], " ,t_pair,, ", collectors=" -CUDA ,, -Nvtx, -Sampler", quiet=" Yes "
+        [program("calls.c"), "repeat", "1"],
+        " ,t_pair,, ",
+        collectors=" -CUDA ,, -Nvtx, -Sampler,-OpenCL",
+        quiet=" Yes ",
     )
     assert done.err == ""
     assert [collector["name"] for collector in done.report["collectors"]] == ["timer"]

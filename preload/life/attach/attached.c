@@ -200,7 +200,7 @@ const char *attached_start(struct settings *chosen, char capture[PATH_MAX])
 
 void attached_go(void)
 {
-    collector_host_join_cuda();
+    collector_host_join();
     process_lock();
     if (sampler_is_on)
         summons_send();

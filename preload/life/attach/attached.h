@@ -24,7 +24,7 @@ void attached_finish(void);
 /* The same, and then leaves the capture. The patches stay. */
 void attached_stop(void);
 
-/* The patches are in. Without that lock, which a thread inside the CUDA driver may be waiting for. */
+/* The patches are in. Without that lock, which a thread inside a device's driver may be waiting for. */
 void attached_go(void);
 
 /* Ends sampling, and leaves no tick pending on this thread. */

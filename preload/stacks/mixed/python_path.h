@@ -1,4 +1,4 @@
-/* The callers of a CUDA call that Python code has led to. Isolated, on the thread that makes the call. */
+/* The callers of a device's call that Python code has led to. Isolated, on the thread that makes the call. */
 #ifndef LIBPROF_PYTHON_PATH_H
 #define LIBPROF_PYTHON_PATH_H
 

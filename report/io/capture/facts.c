@@ -39,7 +39,7 @@ static const struct {
     [LOSS_DOMAINS] = {"domain_limit", "NVTX domains recorded as the default domain, past the limit on domains"},
     [LOSS_NATIVE_STACKS] =
         {"stack_limit",
-         "CUDA calls recorded without their callers, past the limit on distinct stacks or for lack of memory"},
+         "GPU calls recorded without their callers, past the limit on distinct stacks or for lack of memory"},
     [LOSS_ARGUMENTS] = {"unread_arguments",
                         "calls with a value that could not be read or worked out, which is null in its group and "
                         "missing from FLOPs and bytes (a bad pointer, an overflow, or a copy that the compiler made)"},
@@ -180,6 +180,15 @@ static void add_late_object(struct profile *profile, const struct fact *fact)
         set_unless_empty(&object->reason, fact->detail);
 }
 
+static void add_device_model(struct profile_process *process, const struct fact *fact)
+{
+    struct device_usage *device = profile_process_device(process, fact->key);
+    if (!device)
+        return;
+    memory_free(device->model);
+    device->model = memory_copy_text(fact->detail);
+}
+
 static void add_device_value(struct profile_process *process, const struct fact *fact)
 {
     struct device_usage *device = profile_process_device(process, fact->detail);
@@ -226,6 +235,9 @@ static void add_valid_fact(struct profile *profile, struct profile_process *proc
     case FACT_DEVICE:
         add_device_value(process, fact);
         break;
+    case FACT_DEVICE_MODEL:
+        add_device_model(process, fact);
+        break;
     case FACT_WARNING:
         warnings_add(&profile->warnings, *fact->detail ? fact->detail : NULL, fact->key);
         break;
@@ -244,13 +256,14 @@ void capture_facts_add(struct profile *profile, struct profile_process *process,
     memory_free(extra);
 }
 
-static bool has_launches(const struct profile *profile)
+/* The first, or NULL. */
+static const struct profile_row *a_launch(const struct profile *profile)
 {
     for (size_t i = 0; i < profile->rows.count; i++) {
         if (profile->rows.items[i].key.kind == KIND_LAUNCH)
-            return true;
+            return &profile->rows.items[i];
     }
-    return false;
+    return NULL;
 }
 
 static void state_pause(struct profile *profile, const struct capture_header *header)
@@ -283,9 +296,9 @@ void capture_facts_end(struct profile *profile, const struct capture_header *hea
     }
     warnings_add_count(&profile->warnings, "unknown_losses", "losses of a kind that only a later libprof can explain",
                        unknown_losses);
-    if (header->ending != CAPTURE_EXIT && header->ending != CAPTURE_STOPPED && has_launches(profile))
-        profile_warn(profile, "the latest kernels and copies are missing: only a normal exit collects the records that "
-                              "CUPTI still holds");
+    const struct profile_row *launch = a_launch(profile);
+    if (header->ending != CAPTURE_EXIT && header->ending != CAPTURE_STOPPED && launch)
+        profile_warn(profile, device_apis_if_cut_short(launch->key.object));
     if (header->spilled && source != CAPTURE_OWN_MEMORY)
         profile_warn(profile, "the capture file could not grow: call paths and threads that were first seen after "
                               "that are missing, so counts and times are too low");

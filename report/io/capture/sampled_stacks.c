@@ -2,8 +2,6 @@
 
 #include "report/model/row_roles.h"
 
-#include <fnmatch.h>
-
 struct known_location {
     size_t found; /* an id among the names */
     enum frame_role role;
@@ -63,8 +61,8 @@ static size_t find_device_frame(const struct sampled_stacks *stacks, size_t from
     if (named < count)
         return named;
     for (size_t i = count; i-- > from;) {
-        if (fnmatch("lib@(cuda|cudart|cupti)[.-]*", function_of(stacks, &stacks->frames.items[i])->object,
-                    FNM_EXTMATCH) == 0)
+        const char *library = function_of(stacks, &stacks->frames.items[i])->object;
+        if (device_apis_is_under_calls(library) || device_apis_is_over_calls(library))
             return i;
     }
     return from ? count : 0;

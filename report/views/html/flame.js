@@ -177,7 +177,7 @@ class Flame {
         !isOfGpu && frame.gpuNs && `${duration(frame.gpuNs)} of GPU time caused`,
         row.kind === "sampled"
           ? "estimated from samples"
-          : counted(frame.calls, row.kind === "caller" ? "CUDA call" : "call"),
+          : counted(frame.calls, row.kind === "caller" ? "GPU call" : "call"),
         frame.isSharedOut && "an estimate: its calls are shared among its callers by their samples",
         frame.isFolded && "past the limit on depth or paths, so its callers are not known",
         frame.sourceLines && [...frame.sourceLines].join(", "),

@@ -4,7 +4,7 @@
 /* exported drawFunctions, ROW_MARKS */
 "use strict";
 
-// A caller is never timed itself: its calls and total are those of the CUDA calls beneath it.
+// A caller is never timed itself: its calls and total are those of the GPU calls beneath it.
 const isCaller = (row) => row.kind === "caller";
 
 // What makes a row's numbers less than exact.
@@ -22,7 +22,7 @@ const ROW_MARKS = [
   {
     sign: "?",
     applies: (row) => row.approximate,
-    meaning: "Timed with CUDA events, so the times include some of the launch.",
+    meaning: "Timed with events, so the times include some of the launch.",
   },
   { sign: "~", applies: (row) => row.distorted, meaning: "Over a tenth of the self time is libprof's own cost." },
 ];
@@ -35,8 +35,8 @@ const keysIn = (parts, outer) => [...new Set(parts.flatMap((part) => Object.keys
 // Those that rows and groups have in common.
 function measureColumns(row) {
   return [
-    timeColumn(isCaller(row) ? "In CUDA" : "Total", "With callees", (part) => part.total_ns),
-    { label: isCaller(row) ? "CUDA calls" : "Calls", value: (part) => part.calls, show: count },
+    timeColumn(isCaller(row) ? "In GPU calls" : "Total", "With callees", (part) => part.total_ns),
+    { label: isCaller(row) ? "GPU calls" : "Calls", value: (part) => part.calls, show: count },
     timeColumn("Self ±", "The 95% confidence interval of the self time", (part) => part.self_error_ns),
     timeColumn("Total ±", "The 95% confidence interval of the total", (part) => part.total_error_ns),
     timeColumn("P50", "The median call", ifTimed("p50_ns")),

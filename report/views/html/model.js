@@ -9,7 +9,7 @@ const SECTION_TITLES = {
   host: "Host",
   gpu: "GPU",
   detached: "Ranges and marks outside the tree, which may overlap",
-  callers: "Callers of CUDA, from native stacks",
+  callers: "Callers of the GPU, from native stacks",
 };
 
 function paintRows(sections, place) {

@@ -1,12 +1,11 @@
-#include "cli/commands/doctor_probe.h"
+#include "cli/commands/probes/probe_nvidia.h"
 
-#include "report/base/sys.h"
+#include "cli/commands/probes/probe_names.h"
 
 #include <cuda.h>
 #include <dlfcn.h>
 #include <nvtx3/nvToolsExt.h>
 #include <stdio.h>
-#include <unistd.h>
 
 /* The driver compiles this for whichever GPU there is. */
 static const char kernel_source[] = ".version 6.0\n.target sm_50\n.address_size 64\n"
@@ -47,25 +46,10 @@ static void launch_kernel(void)
         (void)CALL(cuStreamSynchronize, NULL);
 }
 
-/* Long enough for several ticks. */
-static void work(void)
+void probe_nvidia(bool launches)
 {
-    enum { LENGTH_NS = 50000000 };
-    for (uint64_t end_ns = sys_clock_ns(CLOCK_THREAD_CPUTIME_ID) + LENGTH_NS;
-         sys_clock_ns(CLOCK_THREAD_CPUTIME_ID) < end_ns;) {
-        for (volatile int i = 0; i < 100000; i++)
-            continue;
-    }
-}
-
-void doctor_probe(bool uses_gpu)
-{
-    if (!uses_gpu)
-        work();
     nvtxRangePushA(PROBE_RANGE);
-    volatile pid_t parent = getppid();
-    (void)parent;
-    if (uses_gpu)
+    if (launches)
         launch_kernel();
     nvtxRangePop();
 }

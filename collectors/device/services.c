@@ -1,0 +1,3 @@
+#include "collectors/device/services.h"
+
+const struct libprof_services *device_services;
