@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { BATCH = 128 };
+enum { BATCH = 256, PREFETCH_BYTES = 1024 };
 
 /* Neither has padding, since shapes are compared as bytes. */
 struct kernel_shape {
@@ -158,6 +158,9 @@ bool records_read(uint8_t *buffer, size_t size)
     while (result == CUPTI_SUCCESS) {
         struct libprof_device_work batch[BATCH], *work = batch;
         while (work < batch + BATCH && (result = cupti.ActivityGetNextRecord(buffer, size, &record)) == CUPTI_SUCCESS) {
+            __builtin_prefetch((const char *)record + PREFETCH_BYTES);
+            __builtin_prefetch((const char *)record + PREFETCH_BYTES + 64);
+            __builtin_prefetch((const char *)record + PREFETCH_BYTES + 128);
             if (!decode(record, work))
                 continue;
             if (work->device != latest_device)

@@ -45,16 +45,16 @@ static void move_free_part(struct busy_time *busy, uint64_t to_ns)
 
 static struct gaps gaps_before(const struct busy_time *busy, size_t count)
 {
-    struct gaps gaps = busy->settled;
-    for (const struct stretch *stretch = busy->stretches; stretch < busy->stretches + count; stretch++) {
-        if (gaps.last.end_ns && !gaps.last.is_left_out && !stretch->is_left_out) {
-            uint64_t gap_ns = stretch->start_ns - gaps.last.end_ns;
-            gaps.sum_ns += gap_ns;
-            gaps.longest_ns = gap_ns > gaps.longest_ns ? gap_ns : gaps.longest_ns;
-        }
-        gaps.last = *stretch;
+    uint64_t sum_ns = busy->settled.sum_ns, longest_ns = busy->settled.longest_ns;
+    const struct stretch *last = &busy->settled.last;
+    for (const struct stretch *stretch = busy->stretches; stretch < busy->stretches + count; last = stretch++) {
+        if (!last->end_ns || last->is_left_out || stretch->is_left_out)
+            continue;
+        uint64_t gap_ns = stretch->start_ns - last->end_ns;
+        sum_ns += gap_ns;
+        longest_ns = gap_ns > longest_ns ? gap_ns : longest_ns;
     }
-    return gaps;
+    return (struct gaps){sum_ns, longest_ns, *last};
 }
 
 static void settle_oldest(struct busy_time *busy)
@@ -96,7 +96,13 @@ static bool add(struct busy_time *busy, struct stretch added)
 
 bool busy_time_add(struct busy_time *busy, uint64_t start_ns, uint64_t end_ns)
 {
-    return add(busy, (struct stretch){start_ns, end_ns, false});
+    bool comes_last = busy && busy->back == CAPACITY && busy->front > 0 && busy->front < CAPACITY &&
+                      start_ns > busy->stretches[busy->front - 1].end_ns;
+    if (!comes_last)
+        return add(busy, (struct stretch){start_ns, end_ns, false});
+    busy->stretches[busy->front++] = (struct stretch){start_ns, end_ns, false};
+    busy->busy_ns += end_ns - start_ns;
+    return busy->has_changed = true;
 }
 
 /* Just inside each end, since recorded work may touch or cover either. */

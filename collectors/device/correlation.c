@@ -13,6 +13,8 @@ struct entry {
 
 struct correlation {
     struct entry entries[SETS * WAYS];
+    /* For each entry, the id that was last found there. The readers' own, so that they never write to the callers'. */
+    uint32_t found_ids[SETS * WAYS];
 };
 
 struct correlation *correlation_new(const struct libprof_services *services)
@@ -70,19 +72,25 @@ void correlation_end(struct correlation *table, uint32_t id, uint64_t end_ticks)
 /* Only the first record of a launch finds CORRELATION_AWAITS_RECORD. */
 bool correlation_find(struct correlation *table, uint32_t id, struct correlated_call *call)
 {
-    const uint64_t awaits = (uint64_t)CORRELATION_AWAITS_RECORD << FLAG_SHIFT;
     uint64_t word;
     struct entry *entry = entry_of(table, id, &word);
     if (!entry)
         return false;
     *call = (struct correlated_call){.start_ticks = LOAD(&entry->start_ticks), .end_ticks = LOAD(&entry->end_ticks)};
-    if (word & awaits)
-        __atomic_compare_exchange_n(&entry->word, &word, word & ~awaits, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
-    else
-        word = LOAD(&entry->word);
+    word = LOAD(&entry->word);
+    if (id_in(word) != id)
+        return false;
+    uint32_t *found_id = &table->found_ids[entry - table->entries];
     call->cause = (libprof_position)(word % (1U << FLAG_SHIFT));
-    call->flags = (uint32_t)word >> FLAG_SHIFT;
-    return id_in(word) == id;
+    call->flags = (uint32_t)word >> FLAG_SHIFT & ~(*found_id == id ? CORRELATION_AWAITS_RECORD : 0U);
+    *found_id = id;
+    return true;
+}
+
+void correlation_prefetch(struct correlation *table, uint32_t id)
+{
+    __builtin_prefetch(set_of(table, id));
+    __builtin_prefetch(set_of(table, id) + WAYS - 1);
 }
 
 void correlation_forget(struct correlation *table)

@@ -61,7 +61,7 @@ void tracked_calls_end(struct libprof_tracker *tracker, const struct libprof_cal
                                : call->error ? TRACKER_FAILED_LAUNCHES
                                              : TRACKER_CAPTURED_LAUNCHES;
     if (call->effect == LIBPROF_CAUSES_KERNEL)
-        counts_add(&tracker->counts[which], 1);
+        counts_add_one(&tracker->counts[which]);
     if (!has_run && call->position != LIBPROF_LEFT_OUT)
         device_services->isolate(add_to_group_of_outcome, &(struct ending){call, end_ticks});
 }

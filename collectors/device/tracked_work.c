@@ -3,6 +3,8 @@
 #include "collectors/device/services.h"
 #include "collectors/device/tracker.h"
 
+enum { PREFETCH_DISTANCE = 6 };
+
 struct placing {
     bool is_timed;
     bool is_placed;    /* on its device's clock */
@@ -101,6 +103,12 @@ static void add_one(struct libprof_tracker *tracker, const struct libprof_device
                                                     .sides = sides});
 }
 
+/* A plugin may have been built with a longer struct. */
+static const struct libprof_device_work *work_at(const struct libprof_device_work *works, size_t index)
+{
+    return (const void *)((const char *)works + index * works->size);
+}
+
 void tracked_work_add(struct libprof_tracker *tracker, const struct libprof_device_work *works, size_t count)
 {
     if (!count)
@@ -109,10 +117,13 @@ void tracked_work_add(struct libprof_tracker *tracker, const struct libprof_devi
     pthread_mutex_lock(&tracker->lock);
     if (!tracker->results.sites)
         tracker->results.sites = work_sites_new_cache();
+    work_sites_begin_batch(tracker->results.sites);
     /* So that the rows and the counts stay in step. */
     count = tracker->results.is_closed ? 0 : count;
     for (size_t i = 0; i < count; i++) {
-        const struct libprof_device_work *work = (const void *)((const char *)works + i * works->size);
+        const struct libprof_device_work *work = work_at(works, i);
+        if (i + PREFETCH_DISTANCE < count && works->size >= sizeof *works)
+            correlation_prefetch(tracker->calls, work_at(works, i + PREFETCH_DISTANCE)->call_id);
         if (work->size >= sizeof *work && work->name)
             add_one(tracker, work, &clocks);
         else

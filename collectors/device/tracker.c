@@ -89,7 +89,7 @@ void tracker_restart(struct libprof_tracker *tracker)
 static bool has_counted(struct libprof_tracker *tracker)
 {
     for (enum tracker_count which = 0; which < TRACKER_COUNTS; which++) {
-        if (__atomic_load_n(&tracker->counts[which].value, __ATOMIC_RELAXED))
+        if (counts_value(&tracker->counts[which]))
             return true;
     }
     return false;

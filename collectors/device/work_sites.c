@@ -16,15 +16,24 @@ struct entry {
     enum libprof_kind kind;
     uint64_t shape[LIBPROF_SHAPE_WORDS];
     struct work_sites sites;
+    const char *confirmed_name;
+    uint64_t confirmed_batch;
 };
 
 struct work_site_cache {
+    uint64_t batch;
     struct entry entries[1 << CACHE_BITS];
 };
 
 struct work_site_cache *work_sites_new_cache(void)
 {
     return device_services->allocate(sizeof(struct work_site_cache));
+}
+
+void work_sites_begin_batch(struct work_site_cache *cache)
+{
+    if (cache)
+        cache->batch++;
 }
 
 static struct entry *entry_for(struct work_site_cache *cache, const struct libprof_device_work *work)
@@ -36,14 +45,22 @@ static struct entry *entry_for(struct work_site_cache *cache, const struct libpr
     return &cache->entries[(hash ^ hash >> 29) * 0x9E3779B97F4A7C15ULL >> (64 - CACHE_BITS)];
 }
 
-static bool is_for(const struct entry *entry, const struct libprof_device_work *work)
+static bool is_for(struct entry *entry, uint64_t batch, const struct libprof_device_work *work)
 {
     uint64_t difference =
         (unsigned)(entry->device ^ work->device) | (entry->stream ^ work->stream) | (entry->kind ^ work->kind);
 #pragma GCC unroll 8
     for (size_t i = 0; i < LIBPROF_SHAPE_WORDS; i++)
         difference |= entry->shape[i] ^ work->shape[i];
-    return !difference && entry->name && strcmp(entry->name, work->name) == 0;
+    if (difference || !entry->name)
+        return false;
+    if (entry->confirmed_batch == batch && entry->confirmed_name == work->name)
+        return true;
+    if (strcmp(entry->name, work->name) != 0)
+        return false;
+    entry->confirmed_batch = batch;
+    entry->confirmed_name = work->name;
+    return true;
 }
 
 __attribute__((noinline)) static struct work_sites look_up(const struct libprof_tracker_options *options,
@@ -80,7 +97,7 @@ struct work_sites work_sites_find(struct work_site_cache *cache, const struct li
                                   const struct libprof_device_work *work)
 {
     struct entry *entry = cache ? entry_for(cache, work) : NULL;
-    if (entry && is_for(entry, work))
+    if (entry && is_for(entry, cache->batch, work))
         return entry->sites;
     struct work_sites sites = look_up(options, work);
     if (entry && sites.api && sites.queue && (sites.group || !options->describe))

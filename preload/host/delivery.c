@@ -128,8 +128,12 @@ static inline void add_side(struct call_node *node, const struct libprof_side *s
 static bool record_known(libprof_position cause, const struct libprof_site *site, const struct libprof_work *work)
 {
     const struct thread *thread = this_thread.thread;
-    if (this_thread.epoch != process_page.epoch || window_judges_work || !site || !is_on_gpu(site) || work->values ||
-        work->is_approximate || work->was_counted)
+    if (this_thread.epoch != process_page.epoch || window_judges_work || !site || !is_on_gpu(site) || work->values)
+        return false;
+    /* One at a time: a load that spans both would have to wait until the caller's two stores have left the processor.
+     */
+    if (__atomic_load_n(&work->is_approximate, __ATOMIC_RELAXED) ||
+        __atomic_load_n(&work->was_counted, __ATOMIC_RELAXED))
         return false;
     struct call_node *node = call_tree_find(thread, cause, site), *of_sides[LIBPROF_MAX_SIDES];
     size_t count = work->side_count;

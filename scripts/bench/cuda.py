@@ -45,7 +45,7 @@ def measure(bench: Bench) -> Iterator[Figure]:
     }
     runs = take_turns(ROUNDS, trials)
     clock_ns = [unrecorded(bench, "leaf").clock_ns for _ in range(ROUNDS)]
-    for name, what, target in (("plain", "a launch", at_most(10)), ("stacks", "with `LIBPROF_STACKS`", None)):
+    for name, what, target in (("plain", "a launch", at_most(5)), ("stacks", "with `LIBPROF_STACKS`", None)):
         added_ns = subtract((run.launch_ns for run in runs[name]), (run.launch_ns for run in runs["idle"]))
         against = f"two clock reads, {duration(clock_ns)}"
         yield Figure(what, duration(added_ns), against, divide(added_ns, clock_ns), target)

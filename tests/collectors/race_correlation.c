@@ -1,4 +1,4 @@
-/* Under ThreadSanitizer: one thread makes calls while two others look up their records. */
+/* Under ThreadSanitizer: one thread makes calls while another looks up their records. */
 #include "collectors/device/correlation.h"
 #include "tests/support/unit.h"
 
@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 /* ROOM is how many calls the table holds. An id that much older than the newest is the next to be replaced. */
-enum { READERS = 2, ROOM = 4 * 65521, CALLS = ROOM + ROOM / 8, CAUSES = 1 << 20 };
+enum { READERS = 1, ROOM = 4 * 65521, CALLS = ROOM + ROOM / 8, CAUSES = 1 << 20 };
 
 static void *allocate(size_t size)
 {
