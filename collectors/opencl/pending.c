@@ -25,16 +25,19 @@ static struct slot {
 } * ring;
 static uint64_t tickets_given, tickets_taken;
 
+/* What the ring had no room for, as when the thread that reads has lost its processor. The latest is first. */
+static struct waiting {
+    struct waiting *next;
+    struct command command;
+} * overflow;
+
 /* The rest belongs to the thread that has set `is_being_read`. */
 static bool is_being_read;
 static struct lane {
     struct lane *next;
     uint32_t queue;
     size_t count;
-    struct waiting {
-        struct waiting *next;
-        struct command command;
-    } * first, *last;
+    struct waiting *first, *last;
 } * lanes, *spare_lanes;
 static struct waiting *spare_waitings;
 static size_t waiting_count;
@@ -133,17 +136,37 @@ static bool keep_waiting(const struct command *command)
     return true;
 }
 
+static void take_in(struct batch *batch, const struct command *command, bool has_driver)
+{
+    if (keep_waiting(command))
+        return;
+    report(batch, command);
+    if (has_driver)
+        opencl_next.clReleaseEvent(command->event);
+}
+
+static void empty_overflow(struct batch *batch, bool has_driver)
+{
+    struct waiting *earliest = NULL, *next;
+    for (struct waiting *waiting = __atomic_exchange_n(&overflow, NULL, __ATOMIC_ACQUIRE); waiting; waiting = next) {
+        next = waiting->next;
+        waiting->next = earliest;
+        earliest = waiting;
+    }
+    for (struct waiting *waiting = earliest; waiting; waiting = next) {
+        next = waiting->next;
+        take_in(batch, &waiting->command, has_driver);
+        opencl_services->release(waiting);
+    }
+}
+
 static void empty_ring(struct batch *batch, bool has_driver)
 {
     for (uint64_t ticket = tickets_taken;; __atomic_store_n(&tickets_taken, ++ticket, __ATOMIC_RELEASE)) {
         const struct slot *slot = &ring[ticket % RING_SIZE];
         if (__atomic_load_n(&slot->filled_by, __ATOMIC_ACQUIRE) != ticket + 1)
             return;
-        if (keep_waiting(&slot->command))
-            continue;
-        report(batch, &slot->command);
-        if (has_driver)
-            opencl_next.clReleaseEvent(slot->command.event);
+        take_in(batch, &slot->command, has_driver);
     }
 }
 
@@ -156,7 +179,8 @@ static void read_lane(struct lane *lane, struct batch *batch, enum thoroughness 
         bool is_reported = has_driver && report_if_finished(batch, command);
         if (!is_reported && how == TO_THE_END)
             is_reported = report(batch, command);
-        if (!is_reported && command->is_in_order)
+        /* Threads that share a queue may have added their commands here in another order. */
+        if (!is_reported && command->is_in_order && how == IN_PASSING)
             return;
         struct waiting *waiting = pop(lane);
         if (is_reported) {
@@ -193,6 +217,7 @@ static bool read_events(enum thoroughness how, bool has_driver)
     batch.count = 0;
     STORE(has_unread_wait, false);
     empty_ring(&batch, has_driver);
+    empty_overflow(&batch, has_driver);
     read_lanes(&batch, how, has_driver);
     hand_in(&batch);
     STORE(has_waiting, waiting_count > 0);
@@ -214,14 +239,22 @@ static void read_in_passing(void *unused)
 
 static bool has_any(void)
 {
-    return LOAD(has_waiting) || LOAD(tickets_given) != LOAD(tickets_taken);
+    return LOAD(has_waiting) || LOAD(overflow) || LOAD(tickets_given) != LOAD(tickets_taken);
 }
 
-static void report_untimed(void *context)
+static void add_to_overflow(void *context)
 {
     const struct command *command = context;
-    opencl_services->add_work(opencl_tracker, &command->work, 1);
-    opencl_next.clReleaseEvent(command->event);
+    struct waiting *waiting = opencl_services->allocate(sizeof *waiting);
+    if (!waiting) {
+        opencl_services->add_work(opencl_tracker, &command->work, 1);
+        opencl_next.clReleaseEvent(command->event);
+        return;
+    }
+    *waiting = (struct waiting){LOAD(overflow), *command};
+    while (!__atomic_compare_exchange_n(&overflow, &waiting->next, waiting, false, __ATOMIC_RELEASE, __ATOMIC_RELAXED))
+        continue;
+    read_events(IN_PASSING, true);
 }
 
 static bool is_long_since(uint64_t ticks, uint64_t now_ticks, uint64_t ns)
@@ -235,8 +268,7 @@ void opencl_pending_add(const struct command *command)
     do {
         unread = ticket - __atomic_load_n(&tickets_taken, __ATOMIC_ACQUIRE);
         if ((int64_t)unread >= RING_SIZE) {
-            opencl_services->isolate(read_in_passing, NULL);
-            opencl_services->isolate(report_untimed, (void *)command);
+            opencl_services->isolate(add_to_overflow, (void *)command);
             return;
         }
     } while (
@@ -345,7 +377,7 @@ void opencl_pending_after_fork(void)
     owner = getpid();
     tickets_taken = tickets_given;
     lanes = spare_lanes = NULL;
-    spare_waitings = NULL;
+    spare_waitings = overflow = NULL;
     waiting_count = 0;
     is_being_read = has_waiting = has_unread_wait = false;
 }

@@ -171,11 +171,11 @@ static void print_callers(const struct table *table, const struct section *secti
     snprintf(calls.text, sizeof calls.text, "%.20s CALLS", api);
     terminal_print(terminal, STYLE_BOLD, "Callers of %s, from native stacks", api);
     fputc('\n', terminal->stream);
-    terminal_print(terminal, STYLE_DIM, "%8s %8s %13s  NAME", "GPU", time.text, calls.text);
+    terminal_print(terminal, STYLE_DIM, "%8s %9s %13s  NAME", "GPU", time.text, calls.text);
     fputc('\n', terminal->stream);
     for (size_t i = 0; i < shown; i++) {
         const struct profile_row *row = section->rows[i];
-        int used = fprintf(terminal->stream, "%8s %8s %13s  ", duration_if(row->gpu_ns, row->gpu_ns).text,
+        int used = fprintf(terminal->stream, "%8s %9s %13s  ", duration_if(row->gpu_ns, row->gpu_ns).text,
                            text_duration(row->total_ns).text, text_count(row->calls).text);
         terminal_end_with_name(terminal, (size_t)used, profile_row_name(row), row->key.object);
     }

@@ -6,7 +6,8 @@ import sys
 
 import pytest
 
-from harness import BUILD, LIBRARY, TESTS, libprof, read_report, run
+from harness import BUILD, LIBRARY, TESTS, libprof, preloaded, read_report, run
+from live import started, wait_for
 
 LAUNCH = "clEnqueueNDRangeKernel"
 
@@ -121,6 +122,19 @@ def test_threads_on_shared_and_own_queues_lose_nothing(record):
     assert report.paths[f"worker/{LAUNCH}/scale"] == report.row("scale")["completed"] == 12000
     assert sorted(calls for _, calls in groups(report.row("scale"))) == [1500, 1500, 1500, 1500, 6000]
     assert report["warnings"] == []
+
+
+def test_nothing_is_lost_while_the_thread_that_reads_events_is_held_up(record, program):
+    layer = program("opencl_layer.c", "-shared", "-fPIC")
+    report = record("threads", 3000, env={"OPENCL_LAYERS": layer, "STALL": 1}).report
+    assert report.counts("opencl") == {"launches": 12000, "records": 12000}
+
+
+def test_top_shows_the_kernels_of_a_running_program(work, pocl, tmp_path):
+    with started([work, "endless", "20"], env=pocl | preloaded(tmp_path, collectors="opencl")) as running:
+        wait_for(
+            lambda: "scale [opencl0]" in libprof("top", "--count", "1", "--interval", "200ms", str(running.pid)).out
+        )
 
 
 def test_forked_child_does_not_report_its_parents_work(record):

@@ -1,7 +1,10 @@
 /* Another tool's layer. Like most, it passes from one of its exported functions to another. */
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl_layer.h>
+#include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 static const cl_icd_dispatch *next;
 
@@ -9,6 +12,15 @@ static cl_int finish(cl_command_queue queue)
 {
     puts("the other layer saw clFinish");
     return next->clFinish(queue);
+}
+
+/* Holds up the first thread that asks, as losing its processor would. */
+static cl_int get_event_info(cl_event event, cl_event_info which, size_t size, void *value, size_t *needed)
+{
+    static bool has_stalled;
+    if (getenv("STALL") && !__atomic_exchange_n(&has_stalled, true, __ATOMIC_RELAXED))
+        usleep(700000);
+    return next->clGetEventInfo(event, which, size, value, needed);
 }
 
 cl_int clGetLayerInfo(cl_layer_info param_name, size_t param_value_size, void *param_value,
@@ -26,7 +38,7 @@ cl_int clInitLayerWithProperties(const cl_icd_dispatch *target, cl_uint *count, 
 
 cl_int clInitLayerWithProperties(const cl_icd_dispatch *target, cl_uint *count, const cl_icd_dispatch **table)
 {
-    static const cl_icd_dispatch own = {.clFinish = finish};
+    static const cl_icd_dispatch own = {.clFinish = finish, .clGetEventInfo = get_event_info};
     next = target;
     *count = sizeof own / sizeof(void *);
     *table = &own;
