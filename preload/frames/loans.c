@@ -75,3 +75,36 @@ void loans_give_back(struct thread *thread, struct loan *loan)
         __atomic_fetch_add(&loan->borrowed_ticks, thread->frames->stored.child_ticks, __ATOMIC_RELAXED);
     thread->frames->stored.node = CAPTURE_NO_PARENT;
 }
+
+static struct thread *thread_without_frames(void)
+{
+    struct thread *thread = this_thread.epoch == process_page.epoch ? this_thread.thread : NULL;
+    return thread && thread->top == thread->frames ? thread : NULL;
+}
+
+void loans_join_team(uint32_t node)
+{
+    struct thread *thread = thread_without_frames();
+    if (thread)
+        thread->team_node = node;
+}
+
+void loans_leave_team(void)
+{
+    loans_join_team(CAPTURE_NO_PARENT);
+}
+
+bool loans_begin_work_for_team(void)
+{
+    struct thread *thread = thread_without_frames();
+    if (!thread || thread->team_node == CAPTURE_NO_PARENT || thread->frames->stored.node != CAPTURE_NO_PARENT)
+        return false;
+    thread->frames->stored.node = thread->team_node;
+    return true;
+}
+
+void loans_end_work_for_team(void)
+{
+    if (this_thread.epoch == process_page.epoch && this_thread.thread)
+        this_thread.thread->frames->stored.node = CAPTURE_NO_PARENT;
+}

@@ -23,4 +23,14 @@ bool loans_are_offered(void);
 struct loan *loans_borrow(struct thread *thread, uintptr_t inside_job);
 void loans_give_back(struct thread *thread, struct loan *loan);
 
+/* A worker of a team is told its node, which belongs to the current capture, and keeps it until it joins another team
+ * or leaves. A thread with open frames, such as the one that started the team, is not affected. */
+void loans_join_team(uint32_t node);
+void loans_leave_team(void);
+
+/* Returns whether the thread's calls now stand under its team's node, until it ends that work. The node's self time
+ * stays as it is, because its own thread works too. */
+bool loans_begin_work_for_team(void);
+void loans_end_work_for_team(void);
+
 #endif

@@ -142,6 +142,7 @@ static void take_block(struct thread *thread)
     counters_thread_exit(thread, false);
     frame_stack_reset(thread);
     thread->step_start_ticks = 0;
+    thread->team_node = CAPTURE_NO_PARENT;
     if (thread->evaluation)
         steady_memory_forget(&thread->evaluation->steady);
     /* A forked child pops the ranges that its parent pushed. */

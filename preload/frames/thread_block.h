@@ -104,6 +104,7 @@ struct thread {
     uint32_t range_depths[LIMIT_DOMAINS];
     uint32_t overlapping_count;
     struct overlapping_range overlapping[LIMIT_OVERLAPPING_RANGES];
+    uint32_t team_node;         /* see loans_join_team() */
     struct torch_thread *torch; /* NULL until PyTorch reports something on this thread */
     struct capture_histogram_block *spare_histogram_blocks;
     uint32_t spare_histogram_block_count;

@@ -6,6 +6,7 @@
 #include "preload/frames/quick_frames.h"
 #include "preload/hooks/clones.h"
 #include "preload/hooks/memory_hooks.h"
+#include "preload/hooks/openmp/entries.h"
 #include "preload/hooks/python/entry.h"
 #include "preload/hooks/sampler_hooks.h"
 #include "preload/loader/runtimes.h"
@@ -160,6 +161,8 @@ __attribute__((noinline)) static bool handle_flags(const struct hook *hook, uint
     /* Its result is an object, and after `this` comes a reference to the shared pointer of the pass. */
     if (hook->flags & HOOK_STARTS_BACKWARD)
         chosen_frames_lend(*(const uintptr_t *)*abi_argument(return_slot, ABI_OBJECT_RESULT_ARGUMENTS + 1));
+    if (hook->flags & HOOK_OF_OPENMP && !openmp_entries_on_call(hook, return_slot))
+        return false;
     if (hook->flags & HOOK_CLONES)
         clones_prepare(*abi_argument(return_slot, 2));
     if (hook->flags & HOOK_ENTERS_PYTHON) {

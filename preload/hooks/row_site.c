@@ -3,6 +3,7 @@
 #include "preload/arguments/bound_rule.h"
 #include "preload/frames/budget.h"
 #include "preload/hooks/coverage.h"
+#include "preload/hooks/openmp/entries.h"
 #include "preload/hooks/torch_preset.h"
 #include "preload/loader/address_sort.h"
 #include "preload/store/sites.h"
@@ -154,6 +155,7 @@ void row_site_assign(const struct object *object, struct selection *selection)
     for (size_t i = 0; i < selection->targets.count; i++) {
         struct target *target = &selection->targets.items[i];
         torch_preset_adapt(target);
+        openmp_entries_adapt(target);
         if (target->is_wanted)
             assign(object, selection->label, target);
         if (!target->site || !*target->site->signature)

@@ -35,6 +35,7 @@ enum hook_flag {
     HOOK_IS_PRCTL = 1 << 24,
     HOOK_IS_SYSCALL = 1 << 25,
     HOOK_ENTERS_PYTHON = 1 << 26,   /* see python/entry.h */
+    HOOK_OF_OPENMP = 1 << 28,       /* see openmp/entries.h */
     HOOK_TAKES_MEMORY = 1 << 29,    /* see memory_hooks.h */
     HOOK_STARTS_BACKWARD = 1 << 30, /* see torch_preset.h */
     HOOK_MAY_WAIT = HOOK_WAITS | HOOK_WAITS_IF_LOCKED | HOOK_IS_SYSCALL,

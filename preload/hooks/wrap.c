@@ -139,7 +139,7 @@ static void log_target(const struct object *object, const struct target *target)
               reason ? ", because " : "", reason ? reason : "");
 }
 
-/* Without these, new threads, seccomp filters and Python's calls would go unseen. */
+/* Without these, new threads, seccomp filters, Python's calls and OpenMP's regions would go unseen. */
 static void check_own_hooks(const struct selection *selection)
 {
     for (size_t i = 0; i < selection->targets.count; i++) {
@@ -148,6 +148,9 @@ static void check_own_hooks(const struct selection *selection)
             sampler_give_up("libc's %s cannot be wrapped: %s", target->symbol, target->skip_reason);
         if (target->skip_reason && target->flags & HOOK_ENTERS_PYTHON)
             python_choice_refuse("the interpreter's PyEval_EvalCode cannot be wrapped; LIBPROF_DEBUG=hooks says why");
+        if (target->skip_reason && target->flags & HOOK_OF_OPENMP && !target->is_wanted)
+            messages_warn(WARNING_COVERAGE, "the OpenMP regions or tasks that %s starts have no rows, because %s",
+                          target->symbol, target->skip_reason);
     }
 }
 

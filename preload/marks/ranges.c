@@ -134,9 +134,21 @@ uint32_t ranges_push_site(uint32_t domain, const struct libprof_site *site)
     return LIKELY(node) ? node->stored.id : push_in_general(domain, site);
 }
 
+void ranges_push_admitted(uint32_t domain, const struct libprof_site *site)
+{
+    if (!quick_frames_open_range(site, STACK_POSITION(), domain))
+        frames_open(site, FRAME_RANGE, STACK_POSITION(),
+                    frames_range_tag(domain, this_thread.thread->range_depths[domain]++));
+}
+
 static int latest_level(uint32_t domain)
 {
     return this_thread.thread ? (int)this_thread.thread->range_depths[domain] - 1 : -1;
+}
+
+bool ranges_are_open(uint32_t domain)
+{
+    return this_thread.epoch == process_page.epoch && latest_level(domain) >= 0;
 }
 
 int ranges_push(uint32_t domain, const struct libprof_site *site)

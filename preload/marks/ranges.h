@@ -22,10 +22,16 @@ const struct libprof_site *ranges_site(uint32_t domain, const char *name);
 
 /* Returns the range's node, 0 if it could only be counted; or LIBPROF_LEFT_OUT. */
 uint32_t ranges_push_site(uint32_t domain, const struct libprof_site *site);
+/* For a part of something that the recording window has admitted. The thread must have a block, and `site` is not NULL.
+ */
+void ranges_push_admitted(uint32_t domain, const struct libprof_site *site);
 /* Each returns the range's depth in its domain, from 0; or -1 if there is none. */
 int ranges_push(uint32_t domain, const struct libprof_site *site);
 int ranges_push_name(uint32_t domain, const char *name);
 int ranges_pop(uint32_t domain);
+
+/* Whether the thread has pushed more ranges of the domain than it has popped. */
+bool ranges_are_open(uint32_t domain);
 
 /* A range that may overlap others and end on any thread. Returns its handle, or 0. */
 uint64_t ranges_start(const struct libprof_site *site);

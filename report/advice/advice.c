@@ -15,6 +15,7 @@ static const struct {
     {"slow-first-call", rule_slow_first_call},
     {"long-tail", rule_long_tail},
     {"imbalance", rule_imbalance},
+    {"idle-threads", rule_idle_threads},
     {"waiting", rule_waiting},
     {"data-loader", rule_data_loader},
     {"own-cost", rule_own_cost},

@@ -87,7 +87,8 @@ static size_t narrow_candidates(const struct profile *profile, bool *is_candidat
     for (size_t i = 0; calls && i < profile->rows.count; i++) {
         const struct profile_row *row = &profile->rows.items[i];
         is_candidate[i] &= (row->key.kind == KIND_FUNCTION || row->key.kind == KIND_RANGE) && calls[i] == row->calls &&
-                           row->total_ns >= LEAST_STAKE_NS && !row->is_gathered && !row_waits_for_others(row);
+                           row->total_ns >= LEAST_STAKE_NS && !row->is_gathered && !row_waits_for_others(row) &&
+                           !row_has_role(row, ROLE_TEAM_MEMBER);
         count += is_candidate[i];
     }
     memory_free(calls);

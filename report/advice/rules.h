@@ -19,6 +19,7 @@ void rule_kernel_builds(const struct evidence *evidence, struct finding *finding
 void rule_slow_first_call(const struct evidence *evidence, struct finding *finding);
 void rule_long_tail(const struct evidence *evidence, struct finding *finding);
 void rule_imbalance(const struct evidence *evidence, struct finding *finding);
+void rule_idle_threads(const struct evidence *evidence, struct finding *finding);
 void rule_waiting(const struct evidence *evidence, struct finding *finding);
 void rule_data_loader(const struct evidence *evidence, struct finding *finding);
 void rule_own_cost(const struct evidence *evidence, struct finding *finding);

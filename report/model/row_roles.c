@@ -6,9 +6,9 @@
 
 enum { LONGEST_NAME = 127 };
 
-const char *const row_role_names[ROLE_COUNT] = {"launch",      "wait",        "communication", "warm-up",
-                                                "device-call", "device-wait", "idle",          "job-start",
-                                                "python",      "begins-step", "whole-step",    "holds-window"};
+const char *const row_role_names[ROLE_COUNT] = {
+    "launch",    "wait",   "communication", "warm-up",    "device-call",  "device-wait",     "idle",
+    "job-start", "python", "begins-step",   "whole-step", "holds-window", "parallel-region", "team-member"};
 
 /* The glob START*INSIDE*END, or with only a start that name itself. fnmatch() may allocate, which the library must not.
  */
@@ -30,7 +30,7 @@ struct name_form {
     }
 #define MATCHES(name, forms) matches_any(name, forms, COUNT_OF(forms))
 
-/* These two are for a name in lower case, with no labels. */
+/* These three are for a name in lower case, with no labels. */
 static const struct name_form idling[] = {EXACTLY("sleep"),
                                           EXACTLY("usleep"),
                                           EXACTLY("nanosleep"),
@@ -54,6 +54,15 @@ static const struct name_form idling[] = {EXACTLY("sleep"),
                                           {"pthread_cond_", "", "wait"}};
 static const struct name_form waiting[] = {HOLDING("barrier"), HOLDING("_wait"), STARTING("pthread_"),
                                            STARTING("recv")};
+/* OpenMP's other barriers and its waits for tasks. */
+static const struct name_form awaiting_team[] = {
+    EXACTLY("gomp_loop_end"),       EXACTLY("gomp_loop_end_cancel"),
+    EXACTLY("gomp_sections_end"),   EXACTLY("gomp_sections_end_cancel"),
+    EXACTLY("gomp_taskgroup_end"),  STARTING("gomp_single_copy_"),
+    STARTING("gomp_taskwait"),      STARTING("gomp_workshare_task_reduction_unregister"),
+    STARTING("__kmpc_reduce"),      EXACTLY("__kmpc_end_reduce"),
+    EXACTLY("__kmpc_copyprivate"),  EXACTLY("__kmpc_omp_taskwait"),
+    EXACTLY("__kmpc_end_taskgroup")};
 
 /* Letter case and Fortran's underscore keep out the program's own mpi_solver. A label follows a space. */
 static const struct name_form communicating[] = {STARTING("MPI_"),   STARTING("PMPI_"),           {"mpi_", "", "_"},
@@ -119,7 +128,7 @@ unsigned row_roles_of_known_names(const struct row_key *key)
     unsigned roles = communication_roles(key);
     if (key->kind == KIND_FUNCTION && MATCHES(plain, idling))
         roles |= ROLE_IDLE;
-    if (MATCHES(plain, waiting))
+    if (MATCHES(plain, waiting) || MATCHES(plain, awaiting_team))
         roles |= ROLE_WAIT;
     return roles;
 }

@@ -29,9 +29,10 @@ const struct setting settings_table[SETTING_COUNT] = {
                            "calls by an argument"},
     [SETTING_FUNCTIONS_FILE] = {PREFIX "FUNCTIONS_FILE", "functions-file", 0, SETTING_IS_PATH, "FILE", NULL,
                                 "the same from a file, one a line, with # comments"},
-    [SETTING_PRESETS] = {PREFIX "PRESETS", "presets", 'p', SETTING_IS_LIST, "LIST", preset_names,
-                         "known functions, with arguments: blas, cublas, nccl, torch, torch-shapes, tvm, mpi, gloo, "
-                         "io, alloc, or auto"},
+    [SETTING_PRESETS] =
+        {PREFIX "PRESETS", "presets", 'p', SETTING_IS_LIST, "LIST", preset_names,
+         "known functions, with arguments: blas, cublas, nccl, torch, torch-shapes, tvm, mpi, gloo, openmp, "
+         "io, alloc, or auto"},
     [SETTING_BUDGET] =
         {PREFIX "BUDGET", "budget", 0, SETTING_IS_SHARE, "PERCENT", NULL,
          "spend about this much on timing, such as 10%: small, hot functions are counted, and seldom timed"},

@@ -133,6 +133,8 @@ static void print_node(const struct profile *profile, const struct terminal *ter
         snprintf(note, sizeof note, "estimated part of its calls");
     else if (node->is_inlined)
         snprintf(note, sizeof note, "inlined");
+    else if (node->parent && profile->nodes.items[node->parent - 1].thread != node->thread)
+        snprintf(note, sizeof note, "on thread %" PRId64, node->thread);
     else if (node->gpu_ns)
         snprintf(note, sizeof note, "caused %s on the GPU", text_duration(node->gpu_ns).text);
     terminal_end_with_name(terminal, (size_t)used, name ? name : profile_row_name(row), note);

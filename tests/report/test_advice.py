@@ -72,6 +72,25 @@ def spread(name, *milliseconds, over="threads", **process):
     )
 
 
+def team(*members, ms=800, calls=10):
+    """A parallel region. Each member is its milliseconds in the body, those of them in a barrier, and maybe its calls."""
+    rows = [
+        row("omp parallel solve", (ms * MS // calls, calls), kind="range", roles=["parallel-region"]),
+        row("omp thread solve", (MS, calls * len(members)), kind="range", roles=["team-member"]),
+        row("GOMP_loop_end", (MS, calls * len(members))),
+    ]
+    nodes = [(None, 0, 11, calls, ms, ms - members[0][0])]
+    for thread, (body_ms, barrier_ms, *own_calls) in enumerate(members, 11):
+        nodes.append((1, 1, thread, own_calls[0] if own_calls else calls, body_ms, body_ms - barrier_ms))
+        nodes.append((len(nodes), 2, thread, calls, barrier_ms, barrier_ms))
+    tree = [
+        {"id": id, "parent": parent, "function": function, "process": 0, "thread": thread, "calls": count}
+        | {"total_ns": total * MS, "self_ns": own * MS}
+        for id, (parent, function, thread, count, total, own) in enumerate(nodes, 1)
+    ]
+    return one_second(*rows) | {"tree": tree}
+
+
 def running(name, ms, of_ms, self_ms=None, calls=1, **switches):
     counters = {CPU_TIME: ms * MS} | {f"rusage::{key.upper().replace('_', '-')}": n for key, n in switches.items()}
     return row(name, (of_ms * MS // calls, calls), counters=counters, self_ns=(self_ms or of_ms) * MS)
@@ -130,6 +149,14 @@ FIRES = {
         "over 3 threads: thread 12 spent 800 ms in it, against a mean of 400 ms and a least of 200 ms",
     ),
     "imbalance of ranks": (spread("work", 500, 500, 500, 900, over="ranks"), "over 4 ranks: rank 3 spent 900 ms"),
+    "idle-threads at the end of a region": (
+        team((200, 0), (800, 0), (200, 0)),
+        "omp parallel solve leaves its 3 threads idle for 50% of its 800 ms: thread 12 worked for 800 ms, against a mean "
+        "of 400 ms and a least of 200 ms. The others wait for that thread",
+    ),
+    "idle-threads in a barrier": (team((800, 600), (800, 0), (800, 600)), "50% .* thread 12 worked for 800 ms"),
+    "idle-threads that are slow in turn": (team((400, 0), (410, 0)), "49% .* No one thread"),
+    "idle-threads in short regions": (team((400, 0), (410, 0), calls=100_000), "too short"),
     "waiting in the callee": (
         one_second(running("outer", 400, 900, self_ms=400), running("fetch", 5, 500)),
         "fetch was waiting, not running, for 99% of its 500 ms. Faster code will not help",
@@ -184,6 +211,10 @@ FIRES = {
 }
 
 SILENT = {
+    "idle-threads: even work": team((790, 40), (760, 0), (780, 20)),
+    "idle-threads: a small part of the run": team((20, 0), (80, 0), ms=80),
+    "idle-threads: a thread that only some calls asked for": team((800, 0), (200, 0, 3)),
+    "idle-threads: a team of one": team((400, 0)),
     "gpu-idle: a busy GPU": one_second(kernel(MS, 800), busy=800 * MS, idle=200 * MS, longest=150 * MS),
     "gpu-idle: a moment's use of it": one_second(kernel(MS, 2), busy=2 * MS, idle=8 * MS, longest=8 * MS),
     "launch-bound: launches wait in a queue": one_second(
@@ -243,7 +274,7 @@ def test_rule_is_silent(case):
 
 def test_every_rule_has_both_tests_and_is_in_the_manual():
     rules = set(re.findall(r'\{"([a-z-]+)", rule_', (ROOT / "report/advice/advice.c").read_text()))
-    assert len(rules) == 12
+    assert len(rules) == 13
     tested_apart = {"data-loader"}
     assert rules - tested_apart == {case.split()[0] for case in FIRES} == {case.split(":")[0] for case in SILENT}
     assert rules == set(re.findall(r"^\| `([a-z-]+)` \|", manual.section("reading.md", "Advice"), re.MULTILINE))

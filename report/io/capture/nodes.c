@@ -153,11 +153,20 @@ static size_t place_callers(struct reader *reader, uint32_t innermost, size_t pa
     return parent;
 }
 
-/* GPU work belongs to the thread that launched it, and several threads may have delivered values for it. */
+/* GPU work belongs to the thread that launched it, and several threads may have delivered values for it. A team's
+ * threads run side by side, so each keeps its own part of a parallel region. */
+static int64_t thread_of(const struct profile *profile, size_t parent, bool is_on_gpu, int32_t tid)
+{
+    if (!parent)
+        return is_on_gpu ? 0 : tid;
+    const struct profile_node *above = &profile->nodes.items[parent - 1];
+    return !is_on_gpu && row_has_role(&profile->rows.items[above->row], ROLE_PARALLEL_REGION) ? tid : above->thread;
+}
+
 size_t reader_place_node(struct reader *reader, const struct function_entry *function, size_t parent, int32_t tid,
                          bool is_folded, bool is_shared)
 {
-    int64_t thread = parent ? reader->profile->nodes.items[parent - 1].thread : function->gpu ? 0 : tid;
+    int64_t thread = thread_of(reader->profile, parent, function->gpu, tid);
     if (function->sub_row == SUB_ROW_STACK && !is_folded)
         parent = place_callers(reader, function->location, parent, thread);
     struct profile_node node = {.parent = parent, .row = function->row, .thread = thread, .folded = is_folded};

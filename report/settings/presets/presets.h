@@ -7,6 +7,7 @@
 /* Stands for each preset that fits the program, with no complaint about those that do not. */
 #define PRESETS_AUTO "auto"
 
+#define PRESET_OPENMP "openmp"
 #define PRESET_TORCH "torch"
 /* Stands for PRESET_TORCH, with operators grouped by their inputs. */
 #define PRESET_TORCH_SHAPES "torch-shapes"
@@ -20,6 +21,7 @@
     X(tvm, "TVM module that was exported as a library", true) \
     X(mpi, "Open MPI or MPICH", true) \
     X(gloo, "Gloo", true) \
+    X(openmp, "OpenMP runtime", true) \
     X(io, "glibc", false) \
     X(alloc, "malloc", false)
 

@@ -196,7 +196,7 @@ static char *describe_spinning(const struct sampled *sampled)
     if (percent < SPINNING_PERCENT)
         return NULL;
     return memory_format("%.0f%% is in the runtime, where threads spin while they wait for work or for each other. "
-                         "Try fewer threads, or OMP_WAIT_POLICY=passive",
+                         "Try fewer threads, or OMP_WAIT_POLICY=passive; --presets openmp shows in which regions",
                          percent);
 }
 
