@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from functools import partial
 
 from bench.figures import Figure, at_most, duration, subtract
-from bench.harness import ROOT, Bench, BenchError, take_turns
+from bench.harness import ROOT, Bench, BenchError, Command, take_turns
 
 ROUNDS, BATCHES, BATCH_LAUNCHES, TARGET_NS = 7, 50, 1000, 2000
 
 
 def launch_ns(bench: Bench, mode: str, is_profiled: bool) -> float:
-    command = [bench.scratch / "launches", mode, str(BATCHES), str(BATCH_LAUNCHES)]
+    command: Command = [bench.scratch / "launches", mode, str(BATCHES), str(BATCH_LAUNCHES)]
     run = bench.run(command, bench.preload(collectors="opencl") if is_profiled else {})
     if is_profiled:
         timed = sum(row["completed"] for row in bench.report()["functions"] if row["kind"] == "kernel")
