@@ -2,11 +2,14 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <sys/resource.h>
 
 /* More would only wait for their turns, and each holds a report meanwhile. */
 enum { MOST_THREADS = 16 };
 /* The usual limit of the first thread. Where that is unlimited, as on many clusters, glibc would give 2 MiB. */
 enum { STACK_BYTES = 8 << 20 };
+/* Under `ulimit -v`, each further thread needs this much of the limit. malloc reserves 64 MiB for each. */
+enum { LIMIT_BYTES_PER_THREAD = 1 << 30 };
 
 struct in_order {
     in_order_job *job;
@@ -46,6 +49,9 @@ static size_t count_threads(size_t jobs)
     /* It fails where there are more processors than the set has room for. */
     size_t processors = sched_getaffinity(0, sizeof allowed, &allowed) ? MOST_THREADS : (size_t)CPU_COUNT(&allowed);
     size_t most = processors < MOST_THREADS ? processors : MOST_THREADS;
+    struct rlimit space;
+    if (getrlimit(RLIMIT_AS, &space) == 0 && space.rlim_cur / LIMIT_BYTES_PER_THREAD < most)
+        most = space.rlim_cur / LIMIT_BYTES_PER_THREAD + 1;
     return jobs < most ? jobs : most;
 }
 

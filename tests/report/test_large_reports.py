@@ -3,10 +3,11 @@
 import json
 import os
 import re
+import resource
 
 import pytest
 
-from harness import libprof
+from harness import BUILD, libprof, run
 from synthetic import empty_row, process_of, report_of, view
 
 MS = 10**6
@@ -106,6 +107,17 @@ def test_damaged_event_is_refused_by_its_number_though_others_are_dropped(damage
     done = libprof("report", "-", stdin=json.dumps(report))
     assert done.status == 2
     assert 'entry 40002 of "timeline"' in done.err
+
+
+def test_threads_do_not_use_up_a_limit_on_address_space(tmp_path):
+    paths = {(0, 1, (f"f{index}",)): (1, 1) for index in range(1000)}
+    write_folder(tmp_path, (report_of([process_of(f"p{index}")], paths) for index in range(8)))
+    # The sanitized command cannot run under a limit.
+    done = run(
+        [BUILD / "libprof", "report", tmp_path],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (20 << 20,) * 2),
+    )
+    assert (done.status, done.err) == (0, "")
 
 
 def test_output_and_messages_are_in_the_order_of_the_files_on_any_number_of_processors(tmp_path):
