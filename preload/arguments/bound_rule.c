@@ -44,8 +44,10 @@ static rule_operand add_pick(struct binding *binding, rule_operand selector, uns
                              rule_operand otherwise)
 {
     const struct value *known = constant_of(binding, selector);
+    if (selector == UNKNOWN)
+        return UNKNOWN;
     if (known)
-        return selector == UNKNOWN ? UNKNOWN : known->number == index ? if_equal : otherwise;
+        return (rule_operand)(known->number == index ? if_equal : otherwise);
     return add_instruction(
         binding, (struct instruction){
                      .operation = OP_PICK, .index = (uint8_t)index, .a = selector, .b = if_equal, .c = otherwise});
@@ -70,8 +72,9 @@ static rule_operand add_operation(struct binding *binding, const struct step *st
     bool is_text = operation == OP_STRING || operation == OP_TENSORS;
     if (first && second && !is_text && operation != OP_INT_AT) {
         int64_t result = 0;
-        bool is_known = arithmetic_calculate(operation, first->number, second->number, &result);
-        return is_known ? add_constant(binding, VALUE_NUMBER, result) : UNKNOWN;
+        if (!arithmetic_calculate(operation, first->number, second->number, &result))
+            return UNKNOWN;
+        return add_constant(binding, VALUE_NUMBER, result);
     }
     if (operation == OP_INT && terms->is_bare_argument && second && second->number >= 1 && second->number <= 8) {
         binding->instructions[a].unused_bits = (uint8_t)(64 - 8 * second->number);
@@ -190,7 +193,8 @@ static bool find_inputs(struct binding *binding)
     bool is_used[RULE_MAX_INSTRUCTIONS] = {false};
     mark_used(is_used, bound->flops.value);
     mark_used(is_used, bound->bytes.value);
-    mark_used(is_used, bound->has_precision_of_call ? bound->precision : ZERO);
+    if (bound->has_precision_of_call)
+        mark_used(is_used, bound->precision);
     for (unsigned i = 0; i < bound->key_count; i++)
         mark_used(is_used, binding->keys[i].value);
     for (int index = binding->instruction_count; index-- > 0;) {
@@ -207,7 +211,8 @@ static bool find_inputs(struct binding *binding)
         }
         mark_used(is_used, instruction->a);
         mark_used(is_used, instruction->b);
-        mark_used(is_used, operation == OP_PICK ? instruction->c : ZERO);
+        if (operation == OP_PICK)
+            mark_used(is_used, instruction->c);
     }
     return true;
 }

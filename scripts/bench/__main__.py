@@ -53,6 +53,7 @@ PARTS = {
     "memory": memory.measure,
     "attach": attach.measure,
     "programs": real_programs.measure,
+    "numpy": real_programs.measure_numpy,
     "cuda": cuda.measure,
     "opencl": opencl.measure,
     "report": report.measure,

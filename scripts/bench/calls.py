@@ -76,13 +76,19 @@ def against_cost(what: str, costs: Sequence[Cost], name: str, base: Sequence[Cos
     return Figure(what, added(costs), f"{name}, {added(base)}", ratios, target)
 
 
+def against_release(what: str, costs: Sequence[Cost], released: Sequence[Cost]) -> Figure:
+    return against_cost(what, costs, "the release", released, None)
+
+
 def measure(bench: Bench) -> Iterator[Figure]:
+    compared = {"random": "random order", "nvtx": "an NVTX push and pop", "header": "a `libprof.h` range"}
     costs = take_turns(
         PROCESSES,
         {
             "uftrace leaf": partial(under_uftrace, bench, "leaf"),
             "timeline": partial(under_libprof, bench, "leaf", timeline="16M"),
             **{name: partial(under_libprof, bench, name) for name in ("leaf", "nvtx", "header", "tree", "random")},
+            **{f"released {name}": partial(under_libprof, bench.released(), name) for name in compared},
             "uftrace random": partial(under_uftrace, bench, "random"),
             "absent": partial(unrecorded, bench, "header"),
             "monotonic": partial(under_libprof, bench, "leaf", CALLS // 4, clock="monotonic"),
@@ -90,14 +96,16 @@ def measure(bench: Bench) -> Iterator[Figure]:
     )
     yield against_clock("a wrapped leaf", costs["leaf"], at_most(1.5))
     yield against_clock("a call in a deep tree, callees in a fixed order", costs["tree"], at_most(1.5))
-    yield against_clock("the same, callees in random order", costs["random"], at_most(2))
+    yield against_clock("the same, callees in random order", costs["random"], at_most(1.5))
     yield against_cost("uftrace, a leaf", costs["uftrace leaf"], "libprof", costs["leaf"], at_least(3))
     yield against_cost("uftrace, random order", costs["uftrace random"], "libprof", costs["random"], None)
-    yield against_clock("an NVTX push and pop", costs["nvtx"], at_most(2))
-    yield against_clock("a `libprof.h` range", costs["header"])
+    yield against_clock("an NVTX push and pop", costs["nvtx"], at_most(1.3))
+    yield against_clock("a `libprof.h` range", costs["header"], at_most(1.3))
     yield against_clock("the same, with the library absent", costs["absent"])
     yield against_cost("a leaf, with the timeline", costs["timeline"], "without", costs["leaf"], at_most(1.25))
     yield against_clock("a leaf, with `LIBPROF_CLOCK=monotonic`", costs["monotonic"])
+    for name, what in compared.items():
+        yield against_release(what, costs[name], costs[f"released {name}"])
 
 
 def alone_and_in_company(bench: Bench, companion: str) -> tuple[Cost, Cost]:

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from functools import partial
 
-from bench.calls import against_clock, against_cost, under_libprof
-from bench.figures import Figure, at_most
+from bench.calls import against_clock, against_cost, against_release, under_libprof
+from bench.figures import Figure, at_most, compare_times
 from bench.harness import Bench, take_turns
 
 PROCESSES, CALLS = 7, 300
+MOST_FOR_RUSAGE_NS = 1000
 ONE, GROUP = "perf::PAGE-FAULTS", "perf::PAGE-FAULTS,perf::MINOR-FAULTS,perf::MAJOR-FAULTS,perf::TASK-CLOCK"
 HARDWARE = "perf::CYCLES,perf::INSTRUCTIONS"
 
@@ -22,8 +23,13 @@ def measure(bench: Bench) -> Iterator[Figure]:
     trials = {
         events: partial(leaf, papi_events=events) for events in (ONE, GROUP, HARDWARE) if can_count(bench, events)
     }
-    costs = take_turns(PROCESSES, trials | {"rusage": partial(leaf, collectors="+rusage")})
+    trials["rusage"] = partial(leaf, collectors="+rusage")
+    trials["released"] = partial(under_libprof, bench.released(), "leaf", CALLS, collectors="+rusage")
+    costs = take_turns(PROCESSES, trials)
     yield against_clock("`rusage`", costs["rusage"])
+    added_ns = [cost.added_ns for cost in costs["rusage"]]
+    yield compare_times("`rusage`", added_ns, "its target", [MOST_FOR_RUSAGE_NS] * PROCESSES, at_most(1))
+    yield against_release("`rusage`", costs["rusage"], costs["released"])
     for events, what in ((ONE, "one software event"), (HARDWARE, "cycles and instructions")):
         yield against_clock(what, costs[events]) if events in costs else Figure(what, "not offered here", "", [])
     if GROUP in costs:

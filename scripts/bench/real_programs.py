@@ -1,13 +1,13 @@
 """Whole runs of real programs, from their start to the written report, beside the bare run."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
-from bench.figures import Figure, compare_times
+from bench.figures import Figure, at_most, compare_times, compare_to_release
 from bench.gguf import write_model
 from bench.harness import DEPS, Bench, BenchError, Command, count_calls, take_turns
 
-REPEATS = 5
+REPEATS, NUMPY_REPEATS = 5, 21
 QUERIES = """
 create table t as select value as n, printf('%08x', value * 2654435761 % 4294967296) as word, value % 97 as class
     from generate_series(1, {rows});
@@ -66,7 +66,23 @@ def compare(
 def measure(bench: Bench) -> Iterator[Figure]:
     choices = [{"functions": "sqlite3_*"}, {"functions": "*@libsqlite3*"}]
     yield from compare(bench, "sqlite3", sqlite(100_000), choices, "sqlite3_*@libsqlite3")
-    yield from compare(bench, "numpy", NUMPY, [{"presets": "blas"}])
     choices = [{"functions": "llama_decode,ggml_compute_forward_*"}, {"functions": "*@libggml*"}]
     choices.append({"functions": "*@libggml*", "budget": "10%"})
     yield from compare(bench, "llama.cpp", llama(bench), choices)
+
+
+def measure_numpy(bench: Bench) -> Iterator[Figure]:
+    """The release has no sampler."""
+    blas = {"presets": "blas"}
+    trials: dict[str, Callable[[], tuple[float, int]]] = {
+        "bare": lambda: (wall_ns(bench, NUMPY), 0),
+        "sampled": partial(under_libprof, bench, NUMPY, blas),
+        "unsampled": partial(under_libprof, bench, NUMPY, blas | {"collectors": "-sampler"}),
+        "released": partial(under_libprof, bench.released(), NUMPY, blas),
+    }
+    runs = take_turns(NUMPY_REPEATS, trials)
+    times = {what: [time_ns for time_ns, _ in results] for what, results in runs.items()}
+    what = f"numpy, `--presets blas`: {runs['sampled'][-1][1]:,} calls"
+    yield compare_times(what, times["sampled"], "bare", times["bare"], at_most(1.1))
+    yield compare_to_release("the same", times["sampled"], times["released"])
+    yield compare_times("the same, with no sampler", times["unsampled"], "bare", times["bare"])

@@ -4,20 +4,24 @@ import shutil
 from collections.abc import Iterator
 from functools import partial
 
-from bench.figures import Figure, at_most, compare_times, subtract
-from bench.harness import DEPS, Bench, BenchError, count_calls, take_turns
+from bench.figures import Figure, at_most, compare_sizes, compare_times, compare_to_release, subtract
+from bench.harness import DEPS, Bench, BenchError, Run, count_calls, take_turns
 
-REPEATS, REPORT_REPEATS, TORCH_REPEATS = 300, 15, 7
+REPEATS, REPORT_REPEATS, TORCH_REPEATS = 300, 15, 11
 NAMES = 10_000
 MOST_ADDED_NS = 1e6
 LIBRARIES, LIBRARY_REPEATS = 3000, 5
 # What a process inherits from the first of its run.
 INHERITED = {"run_id": "host-1-1", "run_folder": "/"}
+PRESETS, UNSAMPLED = "the presets `torch` and `blas`", "the presets, with no sampler"
 TORCH_CHOICES = {
     "`*gemm*`": {"functions": "*gemm*"},
     "`at::native::*`": {"functions": "at::native::*"},
-    "the presets `torch` and `blas`": {"presets": "torch,blas"},
+    PRESETS: {"presets": "torch,blas"},
+    UNSAMPLED: {"presets": "torch,blas", "collectors": "-sampler"},
 }
+TORCH_TARGETS = {PRESETS: at_most(0.08), UNSAMPLED: None}
+MOST_ADDED_BYTES = 30e6
 # The import calls few of the chosen functions, and leaving by _exit keeps the report out of the time.
 IMPORT_TORCH = [str(DEPS / "torch/bin/python"), "-c", "import os, torch; os._exit(0)"]
 
@@ -110,8 +114,8 @@ def measure(bench: Bench) -> Iterator[Figure]:
     yield from measure_libraries(bench)
 
 
-def import_ns(bench: Bench, settings: dict[str, str] | None) -> float:
-    return bench.run(IMPORT_TORCH, bench.preload(**settings) if settings else None).processor_ns
+def import_torch(bench: Bench, settings: dict[str, str] | None) -> Run:
+    return bench.run(IMPORT_TORCH, bench.preload(**settings) if settings else None)
 
 
 def count_wrapped(bench: Bench, settings: dict[str, str]) -> int:
@@ -125,7 +129,16 @@ def count_wrapped(bench: Bench, settings: dict[str, str]) -> int:
 def measure_torch(bench: Bench) -> Iterator[Figure]:
     wrapped = {what: count_wrapped(bench, settings) for what, settings in TORCH_CHOICES.items()}
     choices = {"bare": None} | TORCH_CHOICES
-    times = take_turns(TORCH_REPEATS, {what: partial(import_ns, bench, given) for what, given in choices.items()})
+    trials = {what: partial(import_torch, bench, given) for what, given in choices.items()}
+    trials["released"] = partial(import_torch, bench.released(), TORCH_CHOICES[PRESETS])
+    runs = take_turns(TORCH_REPEATS, trials)
+    bare_ns, bare_bytes = [run.processor_ns for run in runs["bare"]], [run.peak_bytes for run in runs["bare"]]
+    added_ns = {what: subtract((run.processor_ns for run in runs[what]), bare_ns) for what in runs}
+    added_bytes = {what: subtract((run.peak_bytes for run in runs[what]), bare_bytes) for what in runs}
     for what, count in wrapped.items():
-        added_ns = subtract(times[what], times["bare"])
-        yield compare_times(f"{what}: {count:,} functions", added_ns, "`import torch`", times["bare"], at_most(0.1))
+        target = TORCH_TARGETS.get(what, at_most(0.1))
+        yield compare_times(f"{what}: {count:,} functions", added_ns[what], "`import torch`", bare_ns, target)
+    yield compare_to_release(PRESETS, added_ns[PRESETS], added_ns["released"])
+    what, most_bytes = f"{PRESETS}: peak memory", [MOST_ADDED_BYTES] * TORCH_REPEATS
+    yield compare_sizes(what, added_bytes[PRESETS], "its target", most_bytes, at_most(1))
+    yield compare_sizes(what, added_bytes[PRESETS], "the release", added_bytes["released"])

@@ -12,6 +12,7 @@
 #include <stdint.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/select.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -125,7 +126,7 @@ static void hold(int unused)
 {
     (void)unused;
     is_held = true;
-    nanosleep(&(struct timespec){.tv_nsec = 200000}, NULL);
+    select(0, NULL, NULL, NULL, &(struct timeval){.tv_usec = 200});
 }
 
 static void *keep_passing(void *unused)
