@@ -270,6 +270,13 @@ void arrivals_unwrap(void)
     settled_serial = 0;
 }
 
+/* Nothing in memory need show them yet: an object that ends with its page has no room for a mark. */
+void arrivals_visit_held_patches(void (*visit)(const struct patches *patches, void *context), void *context)
+{
+    for (size_t i = 0; i < progress.count; i++)
+        visit(&progress.items[i].patches, context);
+}
+
 /* A forked child's table may be stale, and then only the mark shows that the object can be read. */
 static bool find_patched(const struct progress *entry, struct loaded_object *loaded)
 {

@@ -23,6 +23,9 @@ size_t arrivals_list(const char *only_path);
  * running. */
 void arrivals_unwrap(void);
 
+/* Visits the patches that have been held back since the load lock was taken. */
+void arrivals_visit_held_patches(void (*visit)(const struct patches *patches, void *context), void *context);
+
 /* Visits the patches of each object that is still loaded. A forked child may call it, without the load lock. */
 void arrivals_visit_patches(void (*visit)(struct patches *patches, const struct object *object, void *context),
                             void *context);

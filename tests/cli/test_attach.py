@@ -54,6 +54,14 @@ def attach(tmp_path):
             attachment.command.kill()
 
 
+def test_program_that_ends_with_its_last_page_is_wrapped(program, attach, tmp_path):
+    (tmp_path / "last.c").write_text("char last[1 << 16] __attribute__((aligned(1 << 16), common));")
+    with running(program("attach_puppet.c", tmp_path / "last.c")) as server:
+        attachment = attach(server, "-f", "first_step")
+        server.ask("call 700")
+        assert attachment.interrupt().calls == {"first_step": 700, "marked": 700}
+
+
 def test_counts_are_exact_and_each_attach_has_its_own_patterns(server, attach):
     code, answer = server.ask(), server.ask("call 700")
     attachment = attach(server, "-f", "first_step")

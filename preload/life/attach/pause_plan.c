@@ -51,9 +51,8 @@ static void add_area(struct draft *draft, struct attach_area area)
         *place = area;
 }
 
-static void add_patches(struct patches *patches, const struct object *object, void *draft)
+static void add_patches(const struct patches *patches, void *draft)
 {
-    (void)object;
     for (size_t i = 0; i < patches->edits.count; i++) {
         const struct code_edit *edit = &patches->edits.items[i];
         add_write(draft, edit->address, edit->patched, edit->size);
@@ -125,7 +124,7 @@ bool pause_plan_for_start(struct attach_plan *plan)
 {
     struct draft draft = {0};
     unsigned failures = memory_failures();
-    arrivals_visit_patches(add_patches, &draft);
+    arrivals_visit_held_patches(add_patches, &draft);
     for (const struct link_map *map = _r_debug.r_map; map; map = map->l_next)
         dynamic_visit_imports(map->l_ld, map->l_addr, add_mark, &draft);
     finish(plan, &draft);
