@@ -184,5 +184,5 @@ void evaluate_remember_outcome(struct evaluation *evaluation, const struct bound
     }
     if (!recent_groups_find(&evaluation->recent, &key, bound->input_count))
         recent_groups_add(&evaluation->recent, &key, bound->input_count,
-                          &(struct call_outcome){group, evaluation->flops.number, evaluation->bytes.number});
+                          &(struct call_outcome){group, evaluation->flops.number, evaluation->bytes.number, NULL});
 }

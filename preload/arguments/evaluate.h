@@ -50,8 +50,8 @@ ALWAYS_INLINE bool evaluate_input(const struct steady_memory *steady, const stru
 
 /* What the rule made of an earlier call of `row` with the inputs of the one that is entering the gate; or NULL, and
  * then the steps below are needed. It calls nothing. */
-ALWAYS_INLINE const struct call_outcome *evaluate_recall(struct evaluation *evaluation, const struct bound_rule *bound,
-                                                         const struct libprof_site *row, const uintptr_t *return_slot)
+ALWAYS_INLINE struct call_outcome *evaluate_recall(struct evaluation *evaluation, const struct bound_rule *bound,
+                                                   const struct libprof_site *row, const uintptr_t *return_slot)
 {
     struct recent_key key;
     key.meaning = bound->inputs;

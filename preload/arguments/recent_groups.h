@@ -18,6 +18,7 @@ struct call_group {
 struct call_outcome {
     struct call_group group;
     uint64_t flops, bytes;
+    struct call_node *latest_node; /* of the group; or NULL */
 };
 
 struct recent_key {
@@ -47,10 +48,10 @@ ALWAYS_INLINE struct recent_group *recent_groups_first(struct recent_groups *gro
 }
 
 /* `count` is how many numbers a key of this meaning has. NULL if there is no entry. */
-ALWAYS_INLINE const struct call_outcome *recent_groups_find(struct recent_groups *groups, const struct recent_key *key,
-                                                            unsigned count)
+ALWAYS_INLINE struct call_outcome *recent_groups_find(struct recent_groups *groups, const struct recent_key *key,
+                                                      unsigned count)
 {
-    const struct recent_group *entry = recent_groups_first(groups, key, count);
+    struct recent_group *entry = recent_groups_first(groups, key, count);
     for (unsigned probe = 0; probe < RECENT_GROUP_PROBES; probe++, entry++) {
         uint64_t differences = ((uintptr_t)entry->key.meaning ^ (uintptr_t)key->meaning) |
                                ((uintptr_t)entry->key.row ^ (uintptr_t)key->row);

@@ -169,14 +169,20 @@ static void report_failure(void *context)
     messages_collector_is_off(failure->collector, reason);
 }
 
-static int check_result(unsigned index, const char *function, int result)
+static void turn_off(unsigned index, const char *function, int result)
 {
-    if (result != 0 && result != -EAGAIN && !__atomic_exchange_n(&measuring[index].has_failed, true, __ATOMIC_RELAXED))
+    if (!__atomic_exchange_n(&measuring[index].has_failed, true, __ATOMIC_RELAXED))
         isolate(report_failure, &(struct failure){measuring[index].collector->name, function, result});
+}
+
+ALWAYS_INLINE int check_result(unsigned index, const char *function, int result)
+{
+    if (UNLIKELY(result != 0 && result != -EAGAIN))
+        turn_off(index, function, result);
     return result;
 }
 
-static int call_collector(unsigned index, struct thread_counters *counters, uint64_t *values, bool is_start)
+ALWAYS_INLINE int call_collector(unsigned index, struct thread_counters *counters, uint64_t *values, bool is_start)
 {
     const struct libprof_collector *collector = measuring[index].collector;
     int error = -ENODEV;
@@ -196,7 +202,7 @@ static int call_collector(unsigned index, struct thread_counters *counters, uint
     return error;
 }
 
-static void copy_values(uint64_t *to, const uint64_t *from, const struct measuring_collector *of)
+ALWAYS_INLINE void copy_values(uint64_t *to, const uint64_t *from, const struct measuring_collector *of)
 {
     for (unsigned metric = of->first_metric; metric < of->first_metric + of->metric_count; metric++)
         to[metric] = from[metric];
@@ -204,7 +210,8 @@ static void copy_values(uint64_t *to, const uint64_t *from, const struct measuri
 
 /* Puts the collector's reading in `values`, and after them the sampler's sums of the same moment. Without isolation a
  * sample can come between the two. `at_start` is NULL for the start of a call. */
-static int take_reading(unsigned index, struct thread_counters *counters, uint64_t *values, const uint64_t *at_start)
+ALWAYS_INLINE int take_reading(unsigned index, struct thread_counters *counters, uint64_t *values,
+                               const uint64_t *at_start)
 {
     for (;;) {
         uint64_t samples = counters->samples;
@@ -337,7 +344,7 @@ static bool can_do_without_isolation(const struct thread *thread, const struct f
     return can;
 }
 
-static int run(void (*work)(void *context), struct measurement *job)
+ALWAYS_INLINE int run(void (*work)(void *context), struct measurement *job)
 {
     if (!can_do_without_isolation(job->thread, job->frame))
         return isolate_with(isolation_for(job->frame), work, job);

@@ -53,11 +53,14 @@ ALWAYS_INLINE bool quick_frames_push_by_rule(struct thread *thread, const struct
         return false;
     struct frame *top = thread->top;
     uint64_t first_ticks = top != thread->frames ? cpu_counter() : 0;
-    const struct call_outcome *outcome = evaluate_recall(thread->evaluation, bound, site, return_slot);
+    struct call_outcome *outcome = evaluate_recall(thread->evaluation, bound, site, return_slot);
     if (UNLIKELY(!outcome))
         return false;
     struct function_totals *row = outcome->group.row_totals;
-    struct call_node *node = call_tree_find(thread, top->stored.node, outcome->group.site);
+    /* Calls that have rules tend to do enough work to empty the cache, and this saves two misses. */
+    struct call_node *node = outcome->latest_node;
+    if (UNLIKELY(!node || node->stored.parent != top->stored.node))
+        node = outcome->latest_node = call_tree_find(thread, top->stored.node, outcome->group.site);
     if (UNLIKELY(!node || (row->outermost_group && row->outermost_group->open)))
         return false;
     struct frame_notes *notes = NULL;

@@ -79,6 +79,11 @@ def test_call_like_an_earlier_one_gets_its_own_group_and_amounts(job, key, value
     assert {field: groups_of(row, "key", field=field) for field in wanted} == wanted
 
 
+def test_calls_of_one_group_keep_their_own_callers(job):
+    report = job("two_callers", 50, "t_leave, t_pointer{at=arg1}").report
+    assert report.paths == {"t_pointer": 100, "t_leave": 50, "t_leave/t_pointer": 50}
+
+
 def test_bad_pointers_are_null_and_counted(job):
     done = job("pointers", 0, "t_pointer{n=int_at(arg1), s=string(arg1), two=string(arg1, 2), far=0*arg40}")
     assert groups_of(done.report.row("t_pointer"), "n", "s", "two") == {

@@ -137,6 +137,15 @@ static void jumps(long unused)
     t_tail(5);
 }
 
+static void two_callers(long number)
+{
+    for (long i = 0; i < number; i++) {
+        t_pointer(NULL);
+        t_pointer(NULL);
+        t_leave(0);
+    }
+}
+
 static void *call_leaf(void *unused)
 {
     t_pointer(unused);
@@ -170,4 +179,4 @@ static void phases(long ms)
 }
 
 MAIN(JOB(integers), JOB(counting), JOB(repeats), JOB(pointers), JOB(strings), JOB(recursion), JOB(sleeps), JOB(jumps),
-     JOB(steps), JOB(phases))
+     JOB(two_callers), JOB(steps), JOB(phases))
