@@ -84,8 +84,6 @@ def facts(release=None):
     source = HEADERS
     for function in used(r"__typeof__ ?\((cupti\w+)\)"):
         source += f"__typeof__({function}) *{names.setdefault(function, f'of_{function}')};\n"
-    for struct in used(r"CUpti_\w+_Params\b"):
-        source += f"enum {{ {names.setdefault(f'{struct} size', f'size_{struct}')} = {struct}_STRUCT_SIZE }};\n"
     with tempfile.NamedTemporaryFile() as built:
         debug = ["-g", "-fno-eliminate-unused-debug-types"]
         output_of(["gcc", *debug, *flags(release), "-c", "-o", built.name, "-xc", "-"], stdin=source)
@@ -106,15 +104,13 @@ def test_what_is_compared_covers_each_kind_of_fact():
     assert facts()["cuMemCreate_params.prop.location.id"] == [12, 4]
     assert facts()["CUPTI_DRIVER_TRACE_CBID_cuMemAlloc_v2"] == 243
     assert facts()["cuptiActivityFlushAll"] == ["uint32_t"]
-    assert facts()["CUpti_RangeProfiler_Start_Params size"] == 24
+    assert facts()["CUpti_RangeProfiler_Start_Params.pRangeProfilerObject"] == [16, 8]
 
 
 @each_release
 def test_every_field_constant_and_function_that_is_used_is_as_in_the_build(release):
     ours, theirs = facts(), facts(release)
-    differing = {name: (value, theirs.get(name)) for name, value in ours.items() if theirs.get(name) != value}
-    # A later release adds parameters at the end, and takes the size that it is given to mean that they are absent.
-    assert {name: pair for name, pair in differing.items() if not (" size" in name and pair[0] < pair[1])} == {}
+    assert {name: (value, theirs.get(name)) for name, value in ours.items() if theirs.get(name) != value} == {}
 
 
 @each_release
@@ -138,9 +134,9 @@ def test_library_has_every_function_that_is_looked_up(release):
     assert set(wanted) - set(exported) == set()
 
 
-def run_over_real_driver(folder, release, *link, **settings):
+def run_over_real_driver(folder, release, *link, libprof=LIBRARY, **settings):
     """CUPTI 13.2 crashes without a driver. As root, the driver would create device nodes."""
-    for path in (LIBRARY, REAL_DRIVER, library_of(release)):
+    for path in (libprof, REAL_DRIVER, library_of(release)):
         shutil.copy(path, folder)
     compile_with("gcc", folder / "main", *link, folder / REAL_DRIVER.name, f"-Wl,-rpath-link,{folder}")
     environment = preloaded(folder, **settings) | {"LD_LIBRARY_PATH": folder, "LD_PRELOAD": "./libprof.so"}
@@ -195,14 +191,53 @@ def test_buffers_of_the_release_are_read_through_its_iterator(release, public_fo
     assert "api" not in report.row("node")
 
 
+def check_host_api(folder, release, libprof):
+    """As in a wheel, its helpers are beside it. Those on the loader's path are another release's."""
+    (folder / "wheel").mkdir()
+    for helper in library_of(release).parent.glob("libnvperf_*"):
+        shutil.copy(helper, folder / "wheel")
+        compile_with("gcc", folder / helper.name, "-shared", "-x", "c", "/dev/null")
+    counters = run_deviceless(folder, release, libprof=libprof, collectors="+gpu-counters").collector("gpu-counters")
+    assert counters["details"] == {"chip": "GH100", "passes": "1"}, counters["reason"]
+    assert "cuptiRangeProfilerEnable failed" in counters["reason"]
+
+
 @needs_real_driver
 @each_release
 def test_host_api_accepts_our_parameters_and_the_default_counters_take_one_pass(release, public_folder):
-    """As in a wheel, its helpers are beside it. Those on the loader's path are another release's."""
-    (public_folder / "wheel").mkdir()
-    for helper in library_of(release).parent.glob("libnvperf_*"):
-        shutil.copy(helper, public_folder / "wheel")
-        compile_with("gcc", public_folder / helper.name, "-shared", "-x", "c", "/dev/null")
-    counters = run_deviceless(public_folder, release, collectors="+gpu-counters").collector("gpu-counters")
-    assert counters["details"] == {"chip": "GH100", "passes": "1"}, counters["reason"]
-    assert "cuptiRangeProfilerEnable failed" in counters["reason"]
+    check_host_api(public_folder, release, LIBRARY)
+
+
+@pytest.fixture(scope="module")
+def built_with_newest_headers(tmp_path_factory):
+    """Only the CUDA collector is compiled again."""
+    build = tmp_path_factory.mktemp("newest")
+    shutil.copytree(BUILD / "objects", build / "objects", ignore=shutil.ignore_patterns("cuda", "cli", "*.d"))
+    includes = " ".join(flag for flag in flags(FURTHER[-1]) if flag != "-D_GNU_SOURCE")
+    output_of(["make", "-s", f"BUILD={build}", f"CUDA_INCLUDES={includes}", build / "libprof.so"], cwd=ROOT)
+    return build / "libprof.so"
+
+
+@needs_real_driver
+@pytest.mark.large
+@pytest.mark.parametrize("release", [*USUAL, *FURTHER])
+def test_host_api_accepts_a_build_with_the_newest_headers(release, built_with_newest_headers, public_folder):
+    check_host_api(public_folder, release, built_with_newest_headers)
+
+
+@functools.cache
+def sizes_of_parameters(release):
+    """For each call's parameters: the size that a build with these headers gives, and the release's own."""
+    types = used(r"CUpti_(\w+)_Params\b")
+    prints = "".join(f'printf("%zu %zu\\n", PARAMETERS_SIZE({t}), CUpti_{t}_Params_STRUCT_SIZE);' for t in types)
+    source = f'#include "collectors/cuda/counters/profiler_api.h"\n#include <stdio.h>\nint main(void) {{ {prints} }}'
+    with tempfile.TemporaryDirectory() as folder:
+        output_of(["gcc", *flags(release), "-o", f"{folder}/sizes", "-xc", "-"], stdin=source)
+        return dict(zip(types, map(str.split, output_of([f"{folder}/sizes"]).splitlines()), strict=True))
+
+
+@pytest.mark.parametrize("release", [None, *(pytest.param(release, marks=pytest.mark.large) for release in FURTHER)])
+def test_parameters_have_the_sizes_of_the_oldest_release_whatever_the_headers(release):
+    given = {name: size for name, (size, _) in sizes_of_parameters(release).items()}
+    assert len(given) == 20
+    assert given == {name: size for name, (_, size) in sizes_of_parameters(USUAL[0]).items()}

@@ -23,11 +23,27 @@ struct CUpti_RangeProfiler_Object {
 static CUpti_RangeProfiler_Object profilers[MAX_DEVICES];
 static bool is_initialized;
 
+/* A release refuses the size of a later one. These grew after 13.0, whose sizes are here. */
+static CUptiResult check_size(const char *type, size_t given, size_t in_headers)
+{
+    static const struct {
+        const char *type;
+        size_t size;
+    } grown[] = {{"Profiler_Host_Initialize", 48},
+                 {"Profiler_DeviceSupported", 52},
+                 {"Profiler_GetCounterAvailability", 40},
+                 {"RangeProfiler_Enable", 32}};
+    size_t known = in_headers;
+    for (size_t i = 0; i < sizeof grown / sizeof grown[0]; i++)
+        known = strcmp(grown[i].type, type) == 0 ? grown[i].size : known;
+    return given == known ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
+}
+
 /* Begins a function of the API: checks its parameters, and lets it fail on request. */
 #define ENTER(type) \
-    standin_require(given->structSize == CUpti_##type##_Params_STRUCT_SIZE && !given->pPriv, \
-                    "a parameter is malformed"); \
-    CUptiResult result = standin_enter(__func__); \
+    standin_require(!given->pPriv, "a parameter is malformed"); \
+    CUptiResult result = \
+        standin_enter(__func__) ?: check_size(#type, given->structSize, CUpti_##type##_Params_STRUCT_SIZE); \
     if (result != CUPTI_SUCCESS) \
     return result
 
