@@ -159,6 +159,7 @@ static void label_events(void)
 static const char *papi_init(const struct libprof_services *given)
 {
     services = given;
+    bool is_hybrid = perf_events_init();
     is_process_wide = strcmp(services->setting("LIBPROF_COUNTER_SCOPE", 0) ?: "", "process") == 0;
     if (is_process_wide && !perf_events_include_new_threads())
         services->warn("perf:: events include child processes too, because the kernel is older than Linux 5.13");
@@ -172,6 +173,9 @@ static const char *papi_init(const struct libprof_services *given)
         }
     }
     label_events();
+    if (is_hybrid && papi_library_count())
+        services->warn("PAPI's own events may count on only one of this processor's kinds of core. Use perf:: events, "
+                       "or keep the program on that kind with taskset");
     if (is_process_wide) {
         check_threads();
         papi_library_open_for_process();

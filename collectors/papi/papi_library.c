@@ -13,7 +13,8 @@
 #include <stdio.h>
 #include <string.h>
 
-/* The soname, and the version that PAPI_library_init accepts, change with each minor release. */
+/* The version that PAPI_library_init accepts changes with each minor release. So does the soname, except in older
+ * ones, where it has only the major number. */
 enum { NEWEST_MAJOR = 9, OLDEST_MAJOR = 5, MINORS = 10 };
 
 #define PAPI_FUNCTIONS(X) \
@@ -55,6 +56,9 @@ static void *open_library(const char *chosen)
         char name[32];
         snprintf(name, sizeof name, "libpapi.so.%d.%d", release / MINORS, release % MINORS);
         library = dlopen(name, RTLD_NOW | RTLD_LOCAL);
+        *strrchr(name, '.') = '\0';
+        if (!library && release % MINORS == 0)
+            library = dlopen(name, RTLD_NOW | RTLD_LOCAL);
     }
     return library;
 }

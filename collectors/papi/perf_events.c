@@ -14,6 +14,9 @@
     }
 
 enum { GENERATION_SHIFT = 56, GENERATIONS = 128 };
+/* PERF_PMU_TYPE_SHIFT, of headers from Linux 5.13 on. */
+enum { PMU_TYPE_SHIFT = 32 };
+enum { KERNEL_GROUPS = 1 + MAX_CORE_KINDS };
 
 /* inherit_thread, in the word of flags after read_format. Headers before Linux 5.13 have no name for it. */
 #define INHERIT_THREADS_ONLY (1ULL << 35)
@@ -52,6 +55,13 @@ static const struct perf_event *events[MAX_EVENTS];
 static size_t event_count;
 static bool takes_turns, is_inherited;
 static uint64_t further_flags;
+static struct core_kinds core_kinds;
+
+bool perf_events_init(void)
+{
+    core_kinds = core_kinds_read();
+    return core_kinds.count > 1;
+}
 
 const struct perf_event *perf_events_find(const char *name)
 {
@@ -75,15 +85,27 @@ bool perf_events_is_estimate(const struct perf_event *event)
     return takes_turns && event->type == PERF_TYPE_HARDWARE;
 }
 
-/* An event that takes turns stands alone. The others form one group, which is pinned: if the processor cannot hold it
+static size_t kinds_counting(const struct perf_event *event)
+{
+    return event->type == PERF_TYPE_HARDWARE ? core_kinds.count : 1;
+}
+
+/* A group stops whenever its PMU does, so on a hybrid processor the software events have one of their own. */
+static size_t kernel_group_of(const struct perf_event *event, size_t kind)
+{
+    return event->type == PERF_TYPE_HARDWARE && core_kinds.count > 1 ? 1 + kind : 0;
+}
+
+/* An event that takes turns stands alone. The others form groups, which are pinned: if the processor cannot hold one
  * all the time, reads fail instead of giving estimates. */
-static int open_event(const struct perf_event *event, int thread, int leader)
+static int open_event(const struct perf_event *event, size_t kind, int thread, int leader)
 {
     bool is_alone = perf_events_is_estimate(event);
+    uint64_t pmu = event->type == PERF_TYPE_HARDWARE ? core_kinds.pmu_types[kind] : 0;
     struct perf_event_attr attributes = {
         .size = sizeof attributes,
         .type = event->type,
-        .config = event->config,
+        .config = event->config | pmu << PMU_TYPE_SHIFT,
         .read_format = is_alone ? PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING : PERF_FORMAT_GROUP,
         .pinned = !is_alone && leader < 0,
         .disabled = !is_alone && leader < 0,
@@ -103,7 +125,7 @@ bool perf_events_include_new_threads(void)
 {
     is_inherited = true;
     further_flags = INHERIT_THREADS_ONLY;
-    int fd = open_event(&known_events[0], 0, -1);
+    int fd = open_event(&known_events[0], 0, 0, -1);
     if (fd >= 0)
         syscall(SYS_close, fd);
     if (fd == -EINVAL)
@@ -111,32 +133,50 @@ bool perf_events_include_new_threads(void)
     return further_flags;
 }
 
-/* The group starts only once it is whole, since a running one does not count a new member until the thread is next
+static int open_members(struct perf_group *group, int thread, int leaders[KERNEL_GROUPS])
+{
+    for (size_t i = 0; i < event_count; i++) {
+        group->estimates[i] = (struct estimate){0};
+        for (size_t kind = 0; kind < kinds_counting(events[i]); kind++) {
+            int *leader = &leaders[kernel_group_of(events[i], kind)];
+            int fd = open_event(events[i], kind, thread, *leader);
+            if (fd < 0)
+                return fd;
+            group->descriptors[i][kind] = (struct descriptor){fd, descriptor_event_id(fd)};
+            if (*leader < 0 && !perf_events_is_estimate(events[i]))
+                *leader = fd;
+        }
+    }
+    return 0;
+}
+
+/* A group starts only once it is whole, since a running one does not count a new member until the thread is next
  * scheduled. */
 int perf_events_open(struct perf_group *group, int thread)
 {
-    int leader = -1;
-    for (size_t i = 0; i < event_count; i++) {
-        int fd = open_event(events[i], thread, leader);
-        if (fd < 0) {
-            perf_events_close(group);
-            return fd;
-        }
-        group->descriptors[i] = (struct descriptor){fd, descriptor_event_id(fd)};
-        group->estimates[i] = (struct estimate){0};
-        if (leader < 0 && !perf_events_is_estimate(events[i]))
-            leader = fd;
+    int leaders[KERNEL_GROUPS];
+    memset(leaders, -1, sizeof leaders);
+    int error = open_members(group, thread, leaders);
+    for (size_t i = 0; i < KERNEL_GROUPS && !error; i++) {
+        if (leaders[i] >= 0 && syscall(SYS_ioctl, leaders[i], PERF_EVENT_IOC_ENABLE, 0) != 0)
+            error = -errno;
     }
-    group->generation++;
-    return leader < 0 || syscall(SYS_ioctl, leader, PERF_EVENT_IOC_ENABLE, 0) == 0 ? 0 : -errno;
+    if (error)
+        perf_events_close(group);
+    else
+        group->generation++;
+    return error;
 }
 
 void perf_events_close(struct perf_group *group)
 {
     for (size_t i = 0; i < event_count; i++) {
-        if (descriptor_is_ours(&group->descriptors[i]))
-            syscall(SYS_close, group->descriptors[i].fd);
-        group->descriptors[i].id = 0;
+        for (size_t kind = 0; kind < kinds_counting(events[i]); kind++) {
+            struct descriptor *descriptor = &group->descriptors[i][kind];
+            if (descriptor_is_ours(descriptor))
+                syscall(SYS_close, descriptor->fd);
+            descriptor->id = 0;
+        }
     }
 }
 
@@ -159,27 +199,54 @@ static long read_descriptor(const struct descriptor *descriptor, void *reading, 
     return length;
 }
 
+/* Each kind's event is enabled all the time, and runs only on its own cores, so they are scaled as one. */
+static int read_estimate(struct perf_group *group, size_t event, uint64_t *sum)
+{
+    struct shared_reading all = {0};
+    for (size_t kind = 0; kind < core_kinds.count; kind++) {
+        struct shared_reading one;
+        if (read_descriptor(&group->descriptors[event][kind], &one, sizeof one) != sizeof one)
+            return -EBUSY;
+        all = (struct shared_reading){all.count + one.count, one.enabled_ns, all.running_ns + one.running_ns};
+    }
+    if (!estimate_advance(&group->estimates[event], all))
+        return -EBUSY;
+    *sum += group->estimates[event].total;
+    return 0;
+}
+
+/* Its leader gives the count of its members, and then their values. */
+struct group_reading {
+    long length;
+    size_t members_taken;
+    uint64_t words[1 + MAX_EVENTS];
+};
+
+static int read_member(struct group_reading *reading, const struct descriptor *member, uint64_t *sum)
+{
+    if (reading->members_taken++ == 0)
+        reading->length = read_descriptor(member, reading->words, sizeof reading->words);
+    if (reading->length < (long)((1 + reading->members_taken) * sizeof reading->words[0]))
+        return -EBUSY;
+    *sum += reading->words[reading->members_taken];
+    return 0;
+}
+
 int perf_events_read(struct perf_group *group, uint64_t *sums)
 {
-    uint64_t of_group[1 + MAX_EVENTS];
-    size_t members = 0;
-    long length = 0;
-    for (size_t i = 0; i < event_count; i++) {
+    struct group_reading readings[KERNEL_GROUPS];
+    for (size_t i = 0; i < KERNEL_GROUPS; i++)
+        readings[i].members_taken = 0;
+    int error = 0;
+    for (size_t i = 0; i < event_count && !error; i++) {
         if (perf_events_is_estimate(events[i])) {
-            struct shared_reading now;
-            if (read_descriptor(&group->descriptors[i], &now, sizeof now) != sizeof now ||
-                !estimate_advance(&group->estimates[i], now))
-                return -EBUSY;
-            sums[i] += group->estimates[i].total;
+            error = read_estimate(group, i, &sums[i]);
             continue;
         }
-        if (members++ == 0)
-            length = read_descriptor(&group->descriptors[i], of_group, sizeof of_group);
-        if (length < (long)((1 + members) * sizeof of_group[0]))
-            return -EBUSY;
-        sums[i] += of_group[members];
+        for (size_t kind = 0; kind < kinds_counting(events[i]) && !error; kind++)
+            error = read_member(&readings[kernel_group_of(events[i], kind)], &group->descriptors[i][kind], &sums[i]);
     }
-    return 0;
+    return error;
 }
 
 void perf_events_mark(uint64_t *values, uint64_t generation)
@@ -230,7 +297,8 @@ static const char *refusal_of(int error, const struct perf_event *event)
     case ENOENT:
     case EOPNOTSUPP:
     case ENODEV:
-        return "this processor or virtual machine does not offer it";
+        return kinds_counting(event) > 1 ? "not every kind of core offers it, or the kernel cannot count on each"
+                                         : "this processor or virtual machine does not offer it";
     case EACCES:
     case EPERM:
         return happens_in_kernel(event)
@@ -253,6 +321,8 @@ static int try_events(void)
 
 const char *perf_events_add(const struct perf_event *event, bool may_share)
 {
+    if (kinds_counting(event) > MAX_CORE_KINDS)
+        return "the processor has more than four kinds of core";
     events[event_count++] = event;
     int error = try_events();
     if (means_no_room(error) && may_share && !takes_turns) {

@@ -3,6 +3,7 @@
 #ifndef LIBPROF_PERF_EVENTS_H
 #define LIBPROF_PERF_EVENTS_H
 
+#include "collectors/papi/core_kinds.h"
 #include "collectors/papi/descriptors.h"
 #include "collectors/papi/estimate.h"
 
@@ -14,13 +15,17 @@ struct perf_event {
 
 /* One thread's counters. Zeroed, it is closed. */
 struct perf_group {
-    struct descriptor descriptors[MAX_EVENTS];
+    struct descriptor descriptors[MAX_EVENTS][MAX_CORE_KINDS]; /* a software event has only the first */
     struct estimate estimates[MAX_EVENTS];
     uint64_t generation;
 };
 
 /* Accepts any letter case, with or without the prefix. NULL if it is no generic event. */
 const struct perf_event *perf_events_find(const char *name);
+
+/* At start-up, first. Returns whether the processor has several kinds of core, over which its events are then summed.
+ */
+bool perf_events_init(void);
 
 /* At start-up, before any event is added: a group will also count the threads that its thread starts. False if this
  * kernel can only do that together with the processes that it starts. */

@@ -257,6 +257,58 @@ def test_default_set_stays_exact_on_a_mock_processor(program, profile):
     assert "perf::BRANCHES is left out: the processor has no free counter" in table
 
 
+@pytest.fixture
+def hybrid(tmp_path):
+    """The mock's environment for two kinds of core, each of which is one real processor; and those two."""
+    if len(os.sched_getaffinity(0)) < 2:
+        pytest.skip("the processor has only one core")
+    fast, slow = sorted(os.sched_getaffinity(0))[:2]
+    pmus = {"cpu_core": (4, fast), "cpu_atom": (10, slow), "cpu_lowpower": (11, ""), "software": (1, None)}
+    for name, (number, cpus) in pmus.items():
+        (folder := tmp_path / "devices" / name).mkdir(parents=True)
+        (folder / "type").write_text(f"{number}\n")
+        if cpus is not None:
+            (folder / "cpus").write_text(f"{cpus}\n")
+    environment = {"MOCK_DEVICES": tmp_path / "devices", "MOCK_CPU_OF_4": fast, "MOCK_CPU_OF_10": slow}
+    return ON_MOCK["env"] | environment, (fast, slow)
+
+
+@pytest.mark.parametrize("scope", ["thread", "process"])
+@pytest.mark.parametrize(
+    "names", [["CYCLES", "PAGE-FAULTS", "INSTRUCTIONS"], [*MOCK_WEIGHTS]], ids=["exact", "in turns"]
+)
+def test_hybrid_processor_counts_on_each_kind_of_core(names, scope, hybrid, program, profile):
+    environment, cores = hybrid
+    for core in cores:
+        report = profile(
+            [program("calls.c"), "touch", "1000"],
+            "t_touch",
+            environment,
+            preexec_fn=lambda core=core: os.sched_setaffinity(0, [core]),
+            papi_events=",".join(names),
+            counter_scope=scope,
+        ).report
+        expected = {f"perf::{name}": 1000 * MOCK_WEIGHTS[name] for name in names}
+        assert report.row("t_touch")["counters"] == pytest.approx(expected, rel=0.05)
+        assert report["metrics"]["perf::CYCLES"].get("estimate", False) == (len(names) > 4)
+
+
+@needs_conda_papi
+def test_papis_own_events_are_doubted_on_a_hybrid_processor(hybrid, program, profile):
+    report = profile([program("calls.c"), "touch", "1"], "t_touch", hybrid[0], **THROUGH_PAPI).report
+    assert "only one of this processor's kinds of core" in report.warnings
+
+
+@needs_conda_papi
+def test_papi_whose_soname_has_no_minor_number_is_found(program, profile, tmp_path):
+    """The development package's libpapi.so comes first, so one that cannot be loaded hides the system's."""
+    (tmp_path / "libpapi.so").write_text("no library")
+    (tmp_path / "libpapi.so.9").symlink_to(CONDA_PAPI.resolve())
+    search = {"LD_LIBRARY_PATH": f"{tmp_path}:{CONDA_PAPI.parent}"}
+    done = profile([program("calls.c"), "touch", "1"], "t_touch", search, papi_events=THROUGH_PAPI["papi_events"])
+    assert done.report.collector("papi")["details"]["library"] == str(tmp_path / "libpapi.so.9")
+
+
 @needs_conda_papi
 def test_papi_events_that_a_mock_refuses_together_are_multiplexed(program, profile, willing_papi):
     flags = ["-shared", "-fPIC", "-Wl,-soname,libone.so", f'-DREAL_PAPI="{CONDA_PAPI}"', CONDA_PAPI]

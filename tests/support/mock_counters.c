@@ -1,12 +1,18 @@
 /* A processor with four counters, for machines that have none. Linked into the library with --wrap=syscall.
  *
  * Each hardware event is the kernel's real count of page faults, times a weight. A fifth cannot join a group, and an
- * event that asks for its times is counting for a quarter of them. */
+ * event that asks for its times is counting for a quarter of them.
+ *
+ * With MOCK_DEVICES, a folder that stands for sysfs's, the processor is hybrid. An event then counts only on the real
+ * processor that MOCK_CPU_OF_4 or MOCK_CPU_OF_10 gives for its type of PMU. As in the kernel, type 0 means 4. The
+ * kernel would stop a group's software events together with its hardware events, so here the two cannot be mixed. */
 #include <errno.h>
 #include <linux/perf_event.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/syscall.h>
 
 enum { COUNTERS = 4, MAX_MEMBERS = 32, DESCRIPTORS = 16384, GROUPS = 1024, SHARE = 4 };
@@ -30,6 +36,9 @@ long __wrap_syscall(long number, ...);
 static long open_event(struct perf_event_attr attributes, int task, int leader, long flags)
 {
     bool is_hardware = attributes.type == PERF_TYPE_HARDWARE;
+    const char *only_on = getenv(attributes.config >> 32 == 10 ? "MOCK_CPU_OF_10" : "MOCK_CPU_OF_4");
+    long cpu = is_hardware && only_on ? strtol(only_on, NULL, 10) : -1;
+    attributes.config &= only_on ? UINT32_MAX : UINT64_MAX;
     struct group *group = leader >= 0 ? group_of[leader] : &groups[group_count++ % GROUPS];
     if (leader < 0)
         *group = (struct group){.has_times = attributes.read_format & PERF_FORMAT_TOTAL_TIME_RUNNING};
@@ -39,7 +48,7 @@ static long open_event(struct perf_event_attr attributes, int task, int leader, 
     uint64_t weight = is_hardware ? weights[attributes.config] : 1;
     attributes.config = is_hardware ? PERF_COUNT_SW_PAGE_FAULTS : attributes.config;
     attributes.type = PERF_TYPE_SOFTWARE;
-    long fd = __real_syscall(SYS_perf_event_open, &attributes, task, -1, leader, flags);
+    long fd = __real_syscall(SYS_perf_event_open, &attributes, task, cpu, leader, flags);
     if (fd >= 0) {
         group->weights[group->members++] = weight;
         group->of_hardware += is_hardware;
@@ -52,7 +61,7 @@ static void rewrite(const struct group *group, uint64_t *reading)
 {
     if (group->has_times) {
         reading[0] *= group->weights[0] / SHARE;
-        reading[1] = reading[2] * SHARE;
+        reading[1] *= SHARE;
     }
     for (unsigned i = 0; !group->has_times && i < group->members; i++)
         reading[1 + i] *= group->weights[i];
@@ -68,6 +77,8 @@ long __wrap_syscall(long number, ...)
     va_end(arguments);
     if (number == SYS_perf_event_open)
         return open_event(*(struct perf_event_attr *)word[0], (int)word[1], (int)word[3], word[4]);
+    if (number == SYS_openat && getenv("MOCK_DEVICES") && strcmp((char *)word[1], "/sys/bus/event_source/devices") == 0)
+        word[1] = (long)getenv("MOCK_DEVICES");
     long result = __real_syscall(number, word[0], word[1], word[2], word[3], word[4], word[5]);
     unsigned fd = (unsigned)word[0];
     if (result < 0 || fd >= DESCRIPTORS || !group_of[fd])

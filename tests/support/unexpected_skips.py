@@ -8,6 +8,7 @@ EXPECTED = {
     "the processor lacks avx512f",
     "ticks are nanoseconds on this machine",
     "perf events are not allowed here",
+    "the processor has only one core",
     "there is a GPU",
     "this machine has a CUDA driver",
     "with a GPU, CUPTI does not refuse",
