@@ -2,7 +2,9 @@
 
 #include "collectors/cuda/state.h"
 
-enum { PRECISIONS = 3 };
+#include <string.h>
+
+enum { F64, F32, F16, PRECISIONS };
 enum { IS_NOTED = 1, IS_WANTED = 2 };
 
 static const char *const flops_keys[PRECISIONS] = {"peak_f64_flops_per_second", "peak_f32_flops_per_second",
@@ -15,7 +17,7 @@ static const struct {
 } architectures[] = {
     {6, 0, {64, 128, 256}},    {6, 1, {8, 256, 256}},   {7, 0, {64, 128, 1024}}, {7, 5, {4, 128, 1024}},
     {8, 0, {128, 128, 2048}},  {8, 6, {4, 256, 1024}},  {8, 9, {4, 256, 1024}},  {9, 0, {256, 256, 4096}},
-    {10, 0, {128, 256, 8192}}, {12, 0, {4, 256, 1024}},
+    {10, 0, {128, 256, 8192}}, {10, 3, {4, 256, 8192}}, {12, 0, {4, 256, 1024}},
 };
 
 static struct device {
@@ -37,6 +39,17 @@ static void take_step(uint32_t index, unsigned step)
     }
 }
 
+/* Cards of one compute capability differ. PyTorch and cuBLAS sum 16-bit products in 32 bits by default, which a
+ * GeForce's tensor cores do at half their rate. A GTX has none, and does two 16-bit operations in place of one of 32
+ * bits. */
+static void adjust_for_geforce(struct device *device, const CUpti_ActivityDevice5 *found)
+{
+    if (!found->name || !strstr(found->name, "GeForce") || found->computeCapabilityMajor < 7)
+        return;
+    uint64_t *flops = device->flops_per_second;
+    flops[F16] = strstr(found->name, "GTX") ? 2 * flops[F32] : flops[F16] / 2;
+}
+
 void gpu_peaks_note(const CUpti_Activity *record)
 {
     const CUpti_ActivityDevice5 *found = (const void *)record;
@@ -52,6 +65,7 @@ void gpu_peaks_note(const CUpti_Activity *record)
         for (size_t precision = 0; matches && precision < PRECISIONS; precision++)
             device->flops_per_second[precision] = cycles_per_second * architectures[i].flops[precision];
     }
+    adjust_for_geforce(device, found);
     take_step(found->id, IS_NOTED);
 }
 

@@ -1,5 +1,6 @@
 /* Feeds gpu_peaks.c made-up DEVICE records, and prints what it publishes. The arguments are the compute capability,
- * multiprocessors, kHz and kB/s of device 1. With EARLY set, its peaks are asked for before its record comes. */
+ * multiprocessors, kHz and kB/s of device 1, and NAME is its name. With EARLY set, its peaks are asked for before its
+ * record comes. */
 #include "collectors/cuda/gpu_peaks.c" /* NOLINT(bugprone-suspicious-include): it is what is tested */
 
 #include <stdio.h>
@@ -18,6 +19,7 @@ int main(int argc, char **argv)
         return 2;
     CUpti_ActivityDevice5 record = {.kind = CUPTI_ACTIVITY_KIND_DEVICE,
                                     .id = 1,
+                                    .name = getenv("NAME"),
                                     .isCudaVisible = 1,
                                     .computeCapabilityMajor = strtoul(argv[1], NULL, 10),
                                     .computeCapabilityMinor = strtoul(argv[2], NULL, 10),

@@ -160,6 +160,20 @@ def test_gpu_peaks_from_a_mock_record(record, teraflops, order, program):
     assert [int(line.split()[2]) / 1e12 for line in lines[1:]] == pytest.approx(teraflops, rel=0.01)
 
 
+@pytest.mark.parametrize(
+    ("name", "record", "teraflops"),
+    [
+        ("NVIDIA GeForce RTX 4090", "8 9 128 2520000", 165.2),
+        ("NVIDIA L40S", "8 9 142 2520000", 366),
+        ("NVIDIA GeForce GTX 1660 Ti", "7 5 24 1770000", 10.9),
+        ("NVIDIA GB300", "10 3 160 1907000", 2500),
+    ],
+)
+def test_f16_peak_is_that_of_products_with_32_bit_sums(name, record, teraflops, program):
+    lines = run([program("gpu_peaks_mock.c"), *record.split(), "900000000"], env={"NAME": name}).out.splitlines()
+    assert int(lines[-1].split()[2]) / 1e12 == pytest.approx(teraflops, rel=0.01)
+
+
 def row_in_json(numbers, *machines):
     written = view(report_with(numbers, *machines), "--format", "json").out
     assert view(json.loads(written), "--format", "json").out == written
