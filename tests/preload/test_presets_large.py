@@ -144,16 +144,57 @@ def test_nccl_arguments_are_where_its_header_has_them(profile, constant, word, s
         assert row["bytes"] == 1000 * size * row["calls"]
 
 
-@pytest.mark.parametrize("root", ["/usr", ROOT / ".deps/mpich"], ids=["Open MPI", "MPICH"])
-def test_mpi_gives_bytes_and_peers(tmp_path, root):
-    is_open_mpi = root == "/usr"
-    source = ["-x", "c", TESTS / "programs/mpi_calls.c.in"]
-    flags = [] if is_open_mpi else [f"-I{root}/include", f"-L{root}/lib", f"-Wl,-rpath,{root}/lib", "-lmpi"]
-    program = compile_with("mpicc.openmpi" if is_open_mpi else "gcc", tmp_path / "ranks", *source, *flags)
-    launcher = ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe"] if is_open_mpi else [root / "bin/mpiexec"]
-    done = run([*launcher, "-n", "2", BUILD / "libprof", "run", "-qp", "mpi", "-o", "out/%r.json", program], tmp_path)
+MPICH = ROOT / ".deps/mpich"
+ON_MPICH = [f"-I{MPICH}/include", f"-L{MPICH}/lib", f"-Wl,-rpath,{MPICH}/lib"]
+MPI_BUILDS = {
+    "Open MPI": ["mpicc.openmpi"],
+    "MPICH": ["gcc", *ON_MPICH, "-lmpi"],
+    "standard ABI": ["gcc", *ON_MPICH, "-DMPI_ABI", "-lmpi_abi"],
+}
+
+
+def mpi_program(folder, build, source, *definitions):
+    compiler, *flags = MPI_BUILDS[build]
+    return compile_with(compiler, folder / "ranks", "-x", "c", TESTS / "programs" / source, *definitions, *flags)
+
+
+def mpi_report(folder, build, ranks, *command):
+    open_mpi = ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe"]
+    launcher = open_mpi if build == "Open MPI" else [MPICH / "bin/mpiexec"]
+    done = run([*launcher, "-n", str(ranks), BUILD / "libprof", "run", "-qo", "out/%r.json", *command], folder)
     assert done.status == 0, done.err
-    report = read_report(tmp_path / "out")
+    return read_report(folder / "out")
+
+
+@pytest.mark.parametrize("build", ["MPICH", "standard ABI"])
+def test_every_predefined_type_has_the_size_that_mpi_gives(tmp_path, build):
+    types = re.findall(r"define (MPI_\w+) +\(\(MPI_Datatype\)", (MPICH / "include/mpi_abi.h").read_text())
+    declared = (MPICH / "include" / ("mpi.h" if build == "MPICH" else "mpi_abi.h")).read_text()
+    types = [name for name in types if re.search(rf"define {name}\b", declared)]
+    program = mpi_program(tmp_path, build, "mpi_types.c.in", f"-DTYPES={','.join(types)}")
+    preset = (ROOT / "report/settings/presets/mpi.functions").read_text()
+    (tmp_path / "by_tag").write_text(preset.replace("{peer=int(arg4), use second}", "{size=int(arg5), use second}"))
+    groups = mpi_report(tmp_path, build, 1, "--functions-file", "by_tag", program).row("MPI_Send")["by_args"]
+    assert sum(group["calls"] for group in groups) > 55
+    assert [group for group in groups if group.get("bytes") != group["calls"] * group["args"]["size"]] == []
+
+
+def test_mpi4py_on_mpich_has_bytes_and_peers_in_its_large_count_calls(tmp_path):
+    report = mpi_report(tmp_path, "MPICH", 2, "-p", "mpi", MPICH / "bin/python", TESTS / "programs/mpi_calls.py")
+    assert groups_of(report.row("MPI_Send_c"), "peer", "up_to", field="bytes") == {(0, 1024): 800, (1, 1024): 800}
+    doubles = dict(Irecv=200, Ibcast=7, Ialltoall=9, Allreduce=11, Allgather=13, Gather=15, Iscan=3, Put=17, Get=19)
+    assert {name: report.row(f"MPI_{name}_c")["bytes"] / 16 for name in doubles} == doubles
+    assert report.row("MPI_Ssend_c")["bytes"] == 2 * (5 << 30)
+    assert 6000 < report.row("MPI_Mrecv_c")["bytes"] == report.row("MPI_Isend_c")["bytes"]
+    assert groups_of(report.row("MPI_Ibcast_c"), "root") == {(1,): 2}
+    assert report.calls["MPI_Alltoallv_c"] == 2
+    assert UNREAD not in report.warnings
+
+
+@pytest.mark.parametrize("build", MPI_BUILDS)
+def test_mpi_gives_bytes_and_peers(tmp_path, build):
+    is_open_mpi = build == "Open MPI"
+    report = mpi_report(tmp_path, build, 2, "-p", "mpi", mpi_program(tmp_path, build, "mpi_calls.c.in"))
     assert groups_of(report.row("MPI_Send"), "peer", "up_to", field="bytes") == {(0, 1024): 800, (1, 1024): 800}
     each = dict(Irecv=1600, Bcast=14, Reduce=36, Allreduce=88, Allgather=13, Gather=60, Scatter=68, Barrier=0, Wait=0)
     assert {name: report.row(f"MPI_{name}").get("bytes", 0) / 2 for name in each} == each
