@@ -13,6 +13,7 @@ int format_folded(const struct profile *profile, const struct terminal *terminal
 int format_folded_gpu(const struct profile *profile, const struct terminal *terminal);
 int format_pprof(const struct profile *profile, const struct terminal *terminal);
 int format_perfetto(const struct profile *profile, const struct terminal *terminal);
+int format_hta(const struct profile *profile, const struct terminal *terminal);
 int format_html(const struct profile *profile, const struct terminal *terminal);
 
 char *format_csv_omission(const struct profile *profile);

@@ -30,7 +30,9 @@ const struct format formats[] = {
     {"pprof", "stacks with calls, times and counters, for pprof", format_pprof,
      FORMAT_WEAVES_SAMPLES | FORMAT_SHOWS_LINES | FORMAT_SHOWS_PATH_COUNTERS | FORMAT_SHOWS_PATHS | FORMAT_IS_BINARY,
      NULL},
-    {"perfetto", "the timeline, for Perfetto and Holistic Trace Analysis", format_perfetto,
+    {"perfetto", "the timeline, for Perfetto", format_perfetto,
+     FORMAT_SHOWS_TIMELINE | FORMAT_SHOWS_ROWS | FORMAT_SHOWS_PATHS | FORMAT_SHOWS_THREADS, format_perfetto_omission},
+    {"hta", "the same with the CUDA runtime's names, for Holistic Trace Analysis", format_hta,
      FORMAT_SHOWS_TIMELINE | FORMAT_SHOWS_ROWS | FORMAT_SHOWS_PATHS | FORMAT_SHOWS_THREADS, format_perfetto_omission},
     {"html", "one page with every view, for a browser", format_html,
      FORMAT_STORES_SAMPLES | FORMAT_SHOWS_TIMELINE | FORMAT_SHOWS_ROWS | FORMAT_SHOWS_PATHS | FORMAT_SHOWS_THREADS |

@@ -1,11 +1,12 @@
 /* The timeline as Chrome's trace JSON. Categories and arguments are spelled as PyTorch's profiler spells them, since
  * Holistic Trace Analysis knows no others. */
 #include "report/base/text.h"
+#include "report/model/row_roles.h"
 #include "report/model/sections.h"
 #include "report/views/format_writers.h"
 #include "report/views/perfetto_tracks.h"
+#include "report/views/runtime_names.h"
 
-#include "report/model/row_roles.h"
 #include <errno.h>
 #include <inttypes.h>
 #include <jansson.h>
@@ -27,6 +28,7 @@ struct trace {
     struct map taken_pids;
     struct map threads; /* of the group being written: by id, each index plus one */
     const char *separator;
+    bool has_runtime_names;
 };
 
 static const struct profile_process *process_of(const struct trace *trace, const struct slice *slice)
@@ -217,7 +219,8 @@ static const char *category_of(const struct slice *slice)
 static void write_slice(struct trace *trace, const struct slice *slice)
 {
     const struct profile_event *event = slice->event;
-    const char *name = profile_row_name(slice->row);
+    const char *runtime_name = trace->has_runtime_names ? runtime_name_of(slice->row) : NULL;
+    const char *name = runtime_name ?: profile_row_name(slice->row);
     int device = slice->row->key.device.index;
     bool is_copy = slice->row->key.kind == KIND_COPY && *name == 'm';
     begin_event(trace, 'X', slice, start_ns_of(trace, slice));
@@ -227,6 +230,11 @@ static void write_slice(struct trace *trace, const struct slice *slice)
     const char *comma = "";
     if (slice_is_on_gpu(slice)) {
         fprintf(trace->stream, "\"device\": %d, \"stream\": %u", device == DEVICE_NO_INDEX ? 0 : device, event->stream);
+        comma = ", ";
+    }
+    if (runtime_name) {
+        fputs("\"driver call\": ", trace->stream);
+        write_text(trace, memory_copy_text(profile_row_name(slice->row)));
         comma = ", ";
     }
     if (event->correlation) {
@@ -306,7 +314,7 @@ static void write_footer(const struct trace *trace)
     warnings_free(&warnings);
 }
 
-int format_perfetto(const struct profile *profile, const struct terminal *terminal)
+static int write_trace(const struct profile *profile, const struct terminal *terminal, bool has_runtime_names)
 {
     if (!profile->events.count && !profile->rows.count && sampled_has_any(&profile->sampled)) {
         fputs("libprof: samples have no times, so they make no timeline. Use --format html, or --format pprof or "
@@ -325,10 +333,9 @@ int format_perfetto(const struct profile *profile, const struct terminal *termin
         return -ENOMEM;
     struct trace trace = {.stream = terminal->stream,
                           .profile = profile,
-
                           .next_id = FIRST_INVENTED_ID,
-
-                          .separator = ""};
+                          .separator = "",
+                          .has_runtime_names = has_runtime_names};
     write_header(&trace);
     for (size_t i = 0; i < profile->events.count; i++) {
         place_on_track(&trace, &slices[i], i ? &slices[i - 1] : NULL);
@@ -342,6 +349,16 @@ int format_perfetto(const struct profile *profile, const struct terminal *termin
     map_free(&trace.threads);
     memory_free(slices);
     return 0;
+}
+
+int format_perfetto(const struct profile *profile, const struct terminal *terminal)
+{
+    return write_trace(profile, terminal, false);
+}
+
+int format_hta(const struct profile *profile, const struct terminal *terminal)
+{
+    return write_trace(profile, terminal, true);
 }
 
 char *format_perfetto_omission(const struct profile *profile)

@@ -207,7 +207,7 @@ def test_holistic_trace_analysis_agrees_on_ranks_kernels_copies_idle_time_and_la
         copy = f"call cuMemcpyHtoD_v2 900 0; memory 4096 2 3 1; copy 900 {1000 * MS} {1002 * MS} 0 7 1"
         done = replay(f"init; repeat 10; {step}; end; {copy}", env={"PMI_RANK": rank}, timeline="1M")
         reports[rank] = done.report
-        (folder / f"{rank}.json").write_text(export(done.report).out)
+        (folder / f"{rank}.json").write_text(view(done.report, "--format", "hta").out)
     analysis = holistic_analysis(folder)
     times = analysis.get_temporal_breakdown(visualize=False).set_index("rank")
     _, kernels = analysis.get_gpu_kernel_breakdown(visualize=False, include_memory_kernels=True)
@@ -227,6 +227,41 @@ def test_holistic_trace_analysis_agrees_on_ranks_kernels_copies_idle_time_and_la
         work = events[events.stream == 7]
         assert len(work) == 11
         assert list(events.loc[work.index_correlation].correlation) == list(work.correlation)
+
+
+QUEUED = f"""init; push step; launch cuLaunchKernel a {MS} 20000 {900 * MS}; launch cuLaunchKernelEx_ptsz b {MS} 20000 {910 * MS}
+launch cuLaunchCooperativeKernel c {MS} 20000 {920 * MS}
+call cuMemcpyHtoDAsync_v2 1 0; copy 1 {9000 * MS} {9001 * MS} 0 7 1; call cuMemsetD8Async 2 0; memset 2 {9002 * MS} {9003 * MS} 0 7
+call cuGraphLaunch 3 0; kernel 3 {9004 * MS} {9005 * MS} 0 7 g; kernel 3 {9006 * MS} {9007 * MS} 0 7 g
+call cuStreamSynchronize 4 0; pop"""
+
+
+def test_hta_format_has_the_runtimes_names_and_keeps_the_drivers(replay, processor):
+    processor.load(view(replay(QUEUED, timeline="1M").report, "--format", "hta").out)
+    calls = "select name, extract_arg(arg_set_id, 'args.driver call') from slice where category = 'cuda_runtime' order by ts"
+    assert processor.query(calls) == [
+        ("cudaLaunchKernel", "cuLaunchKernel"),
+        ("cudaLaunchKernelExC", "cuLaunchKernelEx_ptsz"),
+        ("cudaLaunchKernel", "cuLaunchCooperativeKernel"),
+        ("cudaMemcpyAsync", "cuMemcpyHtoDAsync_v2"),
+        ("cudaMemsetAsync", "cuMemsetD8Async"),
+        ("cudaGraphLaunch", "cuGraphLaunch"),
+        ("cudaStreamSynchronize", "cuStreamSynchronize"),
+    ]
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::DeprecationWarning")
+@pytest.mark.large
+def test_holistic_trace_analysis_has_each_launchs_delay_and_the_queues_length(replay, tmp_path):
+    report = replay(QUEUED, timeline="1M").report
+    (folder := tmp_path / "traces").mkdir()
+    (folder / "0.json").write_text(view(report, "--format", "hta").out)
+    analysis = holistic_analysis(folder)
+    launches = analysis.get_cuda_kernel_launch_stats(visualize=False)[0]
+    assert list(launches.gpu_duration) == pytest.approx([1000] * 5, abs=2)
+    queued_us = [report.row(name)["queue"]["total_ns"] / 1000 for name in ("a", "b", "c", "memcpy HtoD", "memset")]
+    assert sorted(launches.launch_delay) == pytest.approx(queued_us, abs=20)
+    assert list(analysis.get_queue_length_time_series()[0].queue_length) == [1, 2, 3, 4, 5, 4, 3, 2, 1, 0]
 
 
 def test_category_goes_by_roles_and_not_by_precision():
