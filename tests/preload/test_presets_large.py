@@ -184,7 +184,7 @@ def test_mpi4py_on_mpich_has_bytes_and_peers_in_its_large_count_calls(tmp_path):
     assert groups_of(report.row("MPI_Send_c"), "peer", "up_to", field="bytes") == {(0, 1024): 800, (1, 1024): 800}
     doubles = dict(Irecv=200, Ibcast=7, Ialltoall=9, Allreduce=11, Allgather=13, Gather=15, Iscan=3, Put=17, Get=19)
     assert {name: report.row(f"MPI_{name}_c")["bytes"] / 16 for name in doubles} == doubles
-    assert report.row("MPI_Ssend_c")["bytes"] == 2 * (5 << 30)
+    assert report.row("MPI_Recv_c")["bytes"] == 2 * (5 << 30)
     assert 6000 < report.row("MPI_Mrecv_c")["bytes"] == report.row("MPI_Isend_c")["bytes"]
     assert groups_of(report.row("MPI_Ibcast_c"), "root") == {(1,): 2}
     assert report.calls["MPI_Alltoallv_c"] == 2

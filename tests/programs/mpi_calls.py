@@ -1,5 +1,6 @@
 """For two ranks. mpi4py takes the large-count form of each call that has one."""
 
+import mmap
 from array import array
 
 from mpi4py import MPI
@@ -27,7 +28,7 @@ request = world.isend(bytes(3000), other)
 world.recv(source=other)
 request.wait()
 
-window = MPI.Win.Allocate(8000, 8)
+window = MPI.Win.Allocate(8000, 8, comm=world)
 window.Fence()
 window.Put(doubles(17), other)
 window.Fence()
@@ -35,5 +36,7 @@ window.Get(fetched := doubles(19), other)
 window.Fence()
 window.Free()
 
-# More than an int can count. Nothing is read, so these pages are never touched.
-world.Ssend([MPI.buffer.allocate(5 << 30), MPI.BYTE], MPI.PROC_NULL)
+# Room for more than an int can count, of which one page is touched.
+request = world.Issend(bytes(1), other)
+world.Recv(mmap.mmap(-1, 5 << 30, mmap.MAP_PRIVATE | mmap.MAP_NORESERVE), other)
+request.Wait()

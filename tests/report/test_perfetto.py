@@ -229,17 +229,19 @@ def test_holistic_trace_analysis_agrees_on_ranks_kernels_copies_idle_time_and_la
         assert list(events.loc[work.index_correlation].correlation) == list(work.correlation)
 
 
-QUEUED = f"""init; push step; launch cuLaunchKernel a {MS} 20000 {900 * MS}; launch cuLaunchKernelEx_ptsz b {MS} 20000 {910 * MS}
+QUEUED = f"""init; push step; launch cuLaunchKernel a {MS} 20000 {900 * MS}
+launch cuLaunchKernelEx_ptsz b {MS} 20000 {910 * MS}
 launch cuLaunchCooperativeKernel c {MS} 20000 {920 * MS}
-call cuMemcpyHtoDAsync_v2 1 0; copy 1 {9000 * MS} {9001 * MS} 0 7 1; call cuMemsetD8Async 2 0; memset 2 {9002 * MS} {9003 * MS} 0 7
+call cuMemcpyHtoDAsync_v2 1 0; copy 1 {9000 * MS} {9001 * MS} 0 7 1
+call cuMemsetD8Async 2 0; memset 2 {9002 * MS} {9003 * MS} 0 7
 call cuGraphLaunch 3 0; kernel 3 {9004 * MS} {9005 * MS} 0 7 g; kernel 3 {9006 * MS} {9007 * MS} 0 7 g
 call cuStreamSynchronize 4 0; pop"""
 
 
 def test_hta_format_has_the_runtimes_names_and_keeps_the_drivers(replay, processor):
     processor.load(view(replay(QUEUED, timeline="1M").report, "--format", "hta").out)
-    calls = "select name, extract_arg(arg_set_id, 'args.driver call') from slice where category = 'cuda_runtime' order by ts"
-    assert processor.query(calls) == [
+    calls = "select name, extract_arg(arg_set_id, 'args.driver call') from slice where category = 'cuda_runtime'"
+    assert processor.query(f"{calls} order by ts") == [
         ("cudaLaunchKernel", "cuLaunchKernel"),
         ("cudaLaunchKernelExC", "cuLaunchKernelEx_ptsz"),
         ("cudaLaunchKernel", "cuLaunchCooperativeKernel"),
