@@ -1,7 +1,9 @@
 /* Copies between host and GPU during which the host can do nothing else. */
 #include "report/advice/rules.h"
 
-enum { LEAST_GPU_PERCENT = 10 };
+#include <math.h>
+
+enum { LEAST_GPU_PERCENT = 10, MOST_OVERLAP_PERCENT = 10 };
 
 struct copies {
     uint64_t calls, ns, bytes;
@@ -28,9 +30,23 @@ static void judge(const struct evidence *evidence, struct finding *finding, cons
                     text_count(copies->calls).text, (double)copies->bytes / (double)copies->ns);
 }
 
+/* PyTorch's blocking copy is an asynchronous one and a wait, so only the device's busy time can tell of it. */
+static bool overlap_no_kernels(const struct evidence *evidence, const struct copies *copies)
+{
+    double kernel_ns = 0, copy_ns = 0;
+    ARRAY_EACH(row, evidence->profile->rows) {
+        kernel_ns += row->key.kind == KIND_KERNEL ? (double)row->total_ns : 0;
+        copy_ns += row->key.kind == KIND_COPY ? (double)row->total_ns : 0;
+    }
+    struct gpu_time time = evidence_gpu_time(evidence);
+    double overlap_ns = kernel_ns + copy_ns - (time.span_ns - time.idle_ns);
+    return percent_of(kernel_ns, time.span_ns) >= LEAST_GPU_PERCENT &&
+           percent_of(fabs(overlap_ns), (double)copies->ns) <= MOST_OVERLAP_PERCENT;
+}
+
 void rule_blocking_copies(const struct evidence *evidence, struct finding *finding)
 {
-    struct copies pageable = {0}, synchronous = {0}, blocking = {0};
+    struct copies pageable = {0}, synchronous = {0}, asynchronous = {0}, blocking = {0};
     if (evidence_has_gathered(evidence, KIND_COPY))
         return;
     for (size_t index = 0; index < evidence->profile->rows.count; index++) {
@@ -45,8 +61,8 @@ void rule_blocking_copies(const struct evidence *evidence, struct finding *findi
             bool is_blocking = async && async->type == ARGUMENT_FLAG && !async->number;
             if (touches(arguments, "pageable"))
                 add_group(&pageable, group);
-            else if (touches(arguments, "pinned") && is_blocking)
-                add_group(&synchronous, group);
+            else if (touches(arguments, "pinned"))
+                add_group(is_blocking ? &synchronous : &asynchronous, group);
             else if (touches(arguments, "host") && is_blocking)
                 add_group(&blocking, group);
         }
@@ -55,7 +71,12 @@ void rule_blocking_copies(const struct evidence *evidence, struct finding *findi
           "Pin the host buffers (cudaMallocHost, or pin_memory in PyTorch) and copy asynchronously, so that copies are "
           "faster and overlap kernels.");
     judge(evidence, finding, &synchronous, "Synchronous copies of pinned memory",
-          "Use cudaMemcpyAsync on a stream of its own (non_blocking in PyTorch), so that copies overlap kernels.");
+          "Use cudaMemcpyAsync on a stream of its own, so that copies overlap kernels.");
+    if (overlap_no_kernels(evidence, &asynchronous))
+        judge(
+            evidence, finding, &asynchronous, "Copies of pinned memory that hardly overlap any kernel",
+            "Copy on a stream of its own, and wait only when the data is needed (in PyTorch, non_blocking=True inside "
+            "torch.cuda.stream).");
     judge(evidence, finding, &blocking, "Blocking reads and writes",
           "Keep data on the device between kernels. Enqueue the remaining copies without blocking, on a queue of their "
           "own, so that they overlap kernels.");

@@ -123,6 +123,10 @@ FIRES = {
         one_second(copies(300 * MS, "pinned", False), busy=900 * MS),
         "Synchronous copies .* took 300 ms.* cudaMemcpyAsync",
     ),
+    "blocking-copies that are asynchronous but waited for, as in PyTorch": (
+        one_second(copies(300 * MS, "pinned", True), kernel(MS, 600), busy=890 * MS),
+        "hardly overlap any kernel took 300 ms.* non_blocking=True",
+    ),
     "blocking-copies of a host whose memory is of no known kind": (
         one_second(copies(300 * MS, "host", False, to="buffer"), busy=900 * MS),
         "Blocking reads and writes took 300 ms.* without blocking",
@@ -226,6 +230,9 @@ SILENT = {
     "tiny-kernels: many, in little time": one_second(kernel(US, 5000), kernel(MS, 900, name="big"), busy=905 * MS),
     "tiny-kernels: many that are not tiny": one_second(kernel(15 * US, 50_000), busy=750 * MS),
     "blocking-copies: pinned and asynchronous": one_second(copies(300 * MS, "pinned", True), busy=900 * MS),
+    "blocking-copies: they overlap kernels": one_second(
+        copies(300 * MS, "pinned", True), kernel(MS, 800), busy=900 * MS
+    ),
     "blocking-copies: reads that do not block": one_second(copies(300 * MS, "host", True), busy=900 * MS),
     "kernel-builds: brief ones": one_second(builds(50 * MS, 3)),
     "blocking-copies: within the device": one_second(copies(300 * MS, "device", False), busy=900 * MS),
