@@ -297,7 +297,8 @@ struct libprof_collector {
     int (*start)(void *state, uint64_t *values);
     int (*stop)(void *state, uint64_t *values);
 
-    /* Runs once before the report is written: the last chance to deliver. */
+    /* Runs once before the report is written: the last chance to deliver. At _exit it runs only for a collector
+     * that has a tracker, and is abandoned if it crashes or takes long. */
     void (*flush)(void);
     /* Runs in a forked child before anything else, and must be async-safe. No thread's state is used again. */
     void (*after_fork)(void);

@@ -111,6 +111,14 @@ static void close_tracker(struct libprof_tracker *tracker)
     counts_publish(&tracker->counts[TRACKER_LAUNCHES_WITHOUT_RECORDS], tracker->options.collector);
 }
 
+bool tracker_exists_for(const struct libprof_collector *collector)
+{
+    const struct libprof_tracker *tracker = __atomic_load_n(&trackers, __ATOMIC_ACQUIRE);
+    while (tracker && tracker->options.collector != collector)
+        tracker = tracker->next;
+    return tracker != NULL;
+}
+
 void tracker_close_those_of(const struct libprof_collector *collector)
 {
     for (struct libprof_tracker *tracker = __atomic_load_n(&trackers, __ATOMIC_ACQUIRE); tracker;

@@ -54,6 +54,8 @@ void tracker_publish_counts(struct libprof_tracker *tracker);
 /* For a new recording. The work of calls that came before it is passed over. */
 void tracker_restart(struct libprof_tracker *tracker);
 
+bool tracker_exists_for(const struct libprof_collector *collector);
+
 /* After the collector's flush. Its trackers take no more work, and count the launches whose work never came. */
 void tracker_close_those_of(const struct libprof_collector *collector);
 

@@ -175,6 +175,30 @@ void collector_host_start(void)
         start_all();
 }
 
+static void flush(const struct libprof_collector *collector)
+{
+    if (collector->flush && !counters_has_failed(collector))
+        collector->flush();
+    tracker_close_those_of(collector);
+}
+
+bool collector_host_has_devices(void)
+{
+    for (size_t i = 0; i < started_count && !have_flushed; i++) {
+        if (tracker_exists_for(started[i]))
+            return true;
+    }
+    return false;
+}
+
+void collector_host_flush_devices(void)
+{
+    for (size_t i = 0; i < started_count; i++) {
+        if (tracker_exists_for(started[i]))
+            flush(started[i]);
+    }
+}
+
 void collector_host_flush(void)
 {
     if (have_flushed)
@@ -185,11 +209,8 @@ void collector_host_flush(void)
                       "GPU work is not recorded, because the program loaded the %s driver only after the recording had "
                       "begun. Record again",
                       api_without_driver->title);
-    for (size_t i = 0; i < started_count; i++) {
-        if (started[i]->flush && !counters_has_failed(started[i]))
-            started[i]->flush();
-        tracker_close_those_of(started[i]);
-    }
+    for (size_t i = 0; i < started_count; i++)
+        flush(started[i]);
 }
 
 void collector_host_after_fork(void)

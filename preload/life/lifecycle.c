@@ -23,6 +23,7 @@
 #include "report/io/format_json.h"
 
 #include <pthread.h>
+#include <signal.h>
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): these names are glibc's and AddressSanitizer's */
 extern int __cxa_atexit(void (*handler)(void *context), void *context, void *module);
@@ -90,7 +91,7 @@ static void end_recording(enum recording_end why)
     if (!must_make_no_system_call())
         isolate_with(ISOLATE_UNCANCELLABLE, finish, &why);
     else if (capture_header->ending == CAPTURE_NOT_ENDED)
-        capture_header->ending = why == RECORDING_ENDS_ABRUPTLY ? CAPTURE_RAW_EXIT : CAPTURE_EXIT;
+        capture_header->ending = why == RECORDING_ENDS_WITH_PROCESS ? CAPTURE_EXIT : CAPTURE_RAW_EXIT;
 }
 
 static void on_exit_ending(void *unused)
@@ -102,11 +103,18 @@ static void on_exit_ending(void *unused)
         end_recording(RECORDING_ENDS_WITH_PROCESS);
 }
 
+/* A handler runs with its signal blocked, unless it asks otherwise. Under a filter, even asking may be fatal. */
+static bool may_be_in_handler(void)
+{
+    uint64_t blocked = 0;
+    return process.has_own_filter || SYS(rt_sigprocmask, SIG_BLOCK, NULL, &blocked, sizeof blocked) != 0 || blocked;
+}
+
 /* Workers and shells end so as a rule. Their captures would otherwise pile up where nobody sees them. */
 static void before_raw_exit(void)
 {
     if (process_page.epoch != 0 && !process.finished && (capture_is_open() || (process.first && sampler_is_on)))
-        end_recording(RECORDING_ENDS_ABRUPTLY);
+        end_recording(may_be_in_handler() ? RECORDING_ENDS_IN_HANDLER : RECORDING_ENDS_ABRUPTLY);
 }
 
 static void prepare_for_jail(void *unused)

@@ -8,6 +8,7 @@
 #include "preload/hooks/hooks.h"
 #include "preload/hooks/patch_watch.h"
 #include "preload/host/collector_host.h"
+#include "preload/life/attempt.h"
 #include "preload/life/clock_error.h"
 #include "preload/life/final_report.h"
 #include "preload/marks/ranges.h"
@@ -101,16 +102,27 @@ int recording_start(const struct settings *chosen)
     return 0;
 }
 
+/* A program may be leaving by _exit just because its driver is stuck. */
+static bool collect_device_work(void)
+{
+    enum { PATIENCE_SECONDS = 2 };
+    return collector_host_has_devices() &&
+           attempt(collector_host_flush_devices, (struct timespec){.tv_sec = PATIENCE_SECONDS});
+}
+
 void recording_stop(enum recording_end why)
 {
     static const enum capture_ending endings[] = {[RECORDING_ENDS_WITH_PROCESS] = CAPTURE_EXIT,
                                                   [RECORDING_ENDS_ABRUPTLY] = CAPTURE_RAW_EXIT,
+                                                  [RECORDING_ENDS_IN_HANDLER] = CAPTURE_RAW_EXIT,
                                                   [RECORDING_ENDS_MIDWAY] = CAPTURE_STOPPED};
     if (state != UNDER_WAY)
         return;
     state = STOPPED;
-    if (why == RECORDING_ENDS_ABRUPTLY) {
+    if (endings[why] == CAPTURE_RAW_EXIT) {
         sampler_stop();
+        if (why == RECORDING_ENDS_ABRUPTLY && collect_device_work())
+            capture_header->has_all_device_work = true;
         patch_watch_check_all_abruptly();
     } else {
         collector_host_flush();

@@ -7,8 +7,9 @@
 
 enum recording_end {
     RECORDING_ENDS_WITH_PROCESS,
-    RECORDING_ENDS_ABRUPTLY, /* by _exit, perhaps in a signal handler: no collector or loader can be called */
-    RECORDING_ENDS_MIDWAY,   /* the program goes on, and gets its own code back */
+    RECORDING_ENDS_ABRUPTLY,   /* by _exit: only devices are asked for their work, and not for long */
+    RECORDING_ENDS_IN_HANDLER, /* by _exit, perhaps in a signal handler: no collector or loader can be called */
+    RECORDING_ENDS_MIDWAY,     /* the program goes on, and gets its own code back */
 };
 
 /* Once, before all others. */

@@ -106,7 +106,8 @@ struct capture_header {
     uint64_t journal_key; /* journal_key() of the `libprof run` that started the process; else zero */
     uint32_t is_first;    /* of its run */
     uint32_t has_only_samples;
-    uint32_t reserved[16];
+    uint32_t has_all_device_work; /* though it ended by _exit */
+    uint32_t reserved[15];
     uint64_t losses[CAPTURE_LOSS_SLOTS];
 };
 

@@ -3,12 +3,13 @@
 import os
 import shutil
 import signal
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
-from harness import BUILD, LIBRARY, REAL_CUPTI, REAL_DRIVER, compile_with, libprof, preloaded, read_report, run
+from harness import BUILD, LIBRARY, REAL_CUPTI, REAL_DRIVER, TESTS, compile_with, libprof, preloaded, read_report, run
 
 needs_real_cupti = pytest.mark.skipif(not REAL_CUPTI, reason="there is no libcupti.so.13")
 LAUNCH_CALLS = [
@@ -88,6 +89,43 @@ def test_records_are_collected_before_a_reset_and_each_second(trigger, replay):
     report = replay(f"init; launch cuLaunchKernel early 10; {trigger}; kill", status=-signal.SIGKILL).report
     assert report.calls["early"] == 1
     assert "latest kernels and copies are missing" in report.warnings
+
+
+def test_raw_exit_keeps_all_work_and_warns_only_of_what_had_not_finished(replay):
+    work = "init; repeat 500; launch cuLaunchKernel k 10; end"
+    report = replay(f"{work}; _exit 3", status=3).report
+    assert report["processes"][0]["ending"] == "_exit"
+    assert report.counts() == {"launches": 500, "records": 500}
+    assert report.warnings == ""
+    report = replay(f"{work}; call cuLaunchKernel 1 0; kernel 1 5 0 0 7 running; _exit 3", status=3).report
+    assert report.counts() == {"launches": 501, "records": 501, "untimed_records": 1}
+
+
+@pytest.mark.parametrize(
+    ("how", "flush"), [("handler", "0"), ("plainly", "hang"), ("plainly", "crash"), ("plainly", "abort")]
+)
+def test_raw_exit_that_cannot_collect_keeps_its_status_and_its_report_and_says_so(how, flush, replay):
+    done = replay(
+        f"init; {ONE_KERNEL}; _exit 3 {how}", status=3, env={"STANDIN_FAIL": f"cuptiActivityFlushAll:{flush}"}
+    )
+    assert [path.suffix for path in done.folder.iterdir()] == [".json"]
+    assert done.report.calls == {"cuLaunchKernel": 1}
+    assert "latest kernels and copies are missing" in done.report.warnings
+
+
+@pytest.mark.parametrize("child", ["_exit 0 vfork", "fork; push child; pop; _exit 0; end"])
+def test_childs_raw_exit_leaves_the_parents_work_alone(child, replay):
+    report = replay(f"init; {ONE_KERNEL}; {child}; {ONE_KERNEL}").report
+    assert report.row("k")["completed"] == 2
+    assert report.warnings == ""
+
+
+@pytest.mark.parametrize("method", ["fork", "forkserver", "spawn"])
+def test_multiprocessing_worker_keeps_its_kernels(method, profile, program):
+    library = program("launchers.cc", BUILD / "tests/libcupti.so.13", f"-Wl,-rpath,{BUILD}/tests", "-shared", "-fPIC")
+    report = profile([sys.executable, TESTS / "programs/launching_workers.py", library, method]).report
+    assert report.row("gemm")["completed"] == 2 * 500
+    assert "missing" not in report.warnings
 
 
 def test_forked_child_leaves_cupti_alone(replay):
@@ -261,8 +299,14 @@ def test_cupti_is_not_loaded_or_flushed_by_a_program_that_does_not_use_cuda(prof
     assert replay("push r; pop").report.collector("cuda")["state"] == "unavailable"
 
 
-@pytest.mark.parametrize(("library", "name"), [("libtorch_cuda.so", "torch.profiler"), ("libproton.so", "Proton")])
-def test_programs_own_profiler_gets_a_warning_with_the_switch_that_frees_cupti(library, name, replay, tmp_path):
+@pytest.mark.parametrize("library", ["libtorch_cuda.so", "xla_cuda_plugin.so", "libtensorflow_cc.so"])
+def test_framework_that_merely_has_a_profiler_gets_no_warning(library, replay, tmp_path):
+    compile_with("gcc", tmp_path / library, "-shared", "-x", "c", "/dev/null")
+    assert replay(f"load {tmp_path / library}; init; {ONE_KERNEL}").report.warnings == ""
+
+
+def test_proton_gets_a_warning_with_the_switch_that_frees_cupti(replay, tmp_path):
+    library, name = "libproton.so", "Proton"
     compile_with("gcc", tmp_path / library, "-shared", "-x", "c", "/dev/null")
     done = replay(f"init; load {tmp_path / library}; subscribe 39; {ONE_KERNEL}")
     assert name in done.err

@@ -182,6 +182,12 @@ def test_exit_while_threads_launch_or_are_stuck_in_the_driver(play):
     assert play(f"device 0; block cuEventQuery 1; {launching}; blocked").report.calls["cuLaunchKernel"] > 0
 
 
+def test_raw_exit_keeps_the_kernels_that_had_not_been_read(play):
+    report = play(f"device 0; {K}; {K}; _exit", status=3).report
+    assert timed(report, "k") == [2, 2, 2000]
+    assert "missing" not in report.warnings
+
+
 def test_launch_in_an_exit_handler_is_counted(play):
     report = play(f"device 0; atexit; launch cuLaunchKernel late 10; end; {K}").report
     assert timed(report, "late") == [1, 0, 0]

@@ -27,8 +27,8 @@ def work(program):
 def record(work, profile, pocl):
     """PoCL starts a linker, which is to leave no report of its own."""
 
-    def run_mode(*arguments, env=None, **options):
-        return profile([work, *map(str, arguments)], env=pocl | (env or {}), collectors="opencl", **options)
+    def run_mode(*arguments, env=None, collectors="opencl", **options):
+        return profile([work, *map(str, arguments)], env=pocl | (env or {}), collectors=collectors, **options)
 
     return run_mode
 
@@ -145,6 +145,18 @@ def test_forked_child_does_not_report_its_parents_work(record):
 
 def test_killed_program_keeps_the_work_that_it_waited_for(record):
     assert record("killed", 10, status=-signal.SIGKILL).report.row("scale")["completed"] == 10
+
+
+def test_raw_exit_keeps_the_work_that_has_finished_and_counts_the_rest(record):
+    report = record("_exit", 30, status=3, collectors="opencl,sampler").report
+    assert report.row("scale")["completed"] == 30
+    assert report.counts("opencl") == {"launches": 31, "records": 31, "untimed_records": 1}
+    assert "missing" not in report.warnings
+
+
+def test_raw_exit_inside_the_driver_ends_the_program_and_has_its_kernel_or_says_so(record):
+    report = record("_exit-in-callback", status=3, collectors="opencl,sampler").report
+    assert ("scale" in report.calls) != ("may be missing" in report.warnings)
 
 
 def test_window_leaves_out_work_with_its_launch(record):

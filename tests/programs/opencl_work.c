@@ -248,6 +248,37 @@ static void killed(void)
     raise(SIGKILL);
 }
 
+/* It waits in a way that tells libprof nothing, and leaves one more kernel that can never run. */
+static void raw_exit(void)
+{
+    cl_command_queue queue = new_queue(0);
+    cl_event gate = clCreateUserEvent(context, NULL), last = NULL;
+    cl_kernel kernel = new_kernel("scale");
+    for (int i = 0; i < count; i++)
+        launch(queue, kernel, gate, &last);
+    launch(queue, new_kernel("shift"), clCreateUserEvent(context, NULL), NULL);
+    CHECK(clSetUserEventStatus(gate, CL_COMPLETE));
+    for (cl_int status = CL_QUEUED; status != CL_COMPLETE; usleep(1000))
+        CHECK(clGetEventInfo(last, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL));
+    _exit(3);
+}
+
+static void leave(cl_event event, cl_int status, void *unused)
+{
+    (void)event, (void)status, (void)unused;
+    _exit(3);
+}
+
+static void raw_exit_in_callback(void)
+{
+    cl_event gate = clCreateUserEvent(context, NULL), done;
+    launch(new_queue(0), new_kernel("scale"), gate, &done);
+    CHECK(clSetEventCallback(done, CL_COMPLETE, leave, NULL));
+    CHECK(clSetUserEventStatus(gate, CL_COMPLETE));
+    for (;;)
+        pause();
+}
+
 static void endless(void)
 {
     for (cl_command_queue queue = new_queue(0);; usleep(10000))
@@ -259,10 +290,13 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } modes[] = {
-        {"timed", timed},         {"copies", copies},       {"properties", properties}, {"out-of-order", out_of_order},
-        {"in-flight", in_flight}, {"threads", threads},     {"wait", launch_and_wait},  {"fork", forking},
-        {"release", releasing},   {"extension", extension}, {"killed", killed},         {"endless", endless}};
+    } modes[] = {{"timed", timed},           {"copies", copies},
+                 {"properties", properties}, {"out-of-order", out_of_order},
+                 {"in-flight", in_flight},   {"threads", threads},
+                 {"wait", launch_and_wait},  {"fork", forking},
+                 {"release", releasing},     {"extension", extension},
+                 {"killed", killed},         {"endless", endless},
+                 {"_exit", raw_exit},        {"_exit-in-callback", raw_exit_in_callback}};
     count = argc > 2 ? (int)strtol(argv[2], NULL, 10) : 1;
     if (getenv("WITHOUT_LAYERS"))
         unsetenv("OPENCL_LAYERS");

@@ -297,7 +297,7 @@ void capture_facts_end(struct profile *profile, const struct capture_header *hea
     warnings_add_count(&profile->warnings, "unknown_losses", "losses of a kind that only a later libprof can explain",
                        unknown_losses);
     const struct profile_row *launch = a_launch(profile);
-    if (header->ending != CAPTURE_EXIT && header->ending != CAPTURE_STOPPED && launch)
+    if (header->ending != CAPTURE_EXIT && header->ending != CAPTURE_STOPPED && !header->has_all_device_work && launch)
         profile_warn(profile, device_apis_if_cut_short(launch->key.object));
     if (header->spilled && source != CAPTURE_OWN_MEMORY)
         profile_warn(profile, "the capture file could not grow: call paths and threads that were first seen after "

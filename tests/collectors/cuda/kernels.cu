@@ -1,5 +1,5 @@
 // Kernels of known count and length for `make gpu-check`; scripts/gpu_check/judge_kernels.py holds what to expect.
-// Its argument is how it ends: "sync", "reset", "fork", "running" or "threads".
+// Its argument is how it ends: "sync", "reset", "fork", "running", "threads" or "_exit".
 #include "check.h"
 
 #include <cstring>
@@ -133,6 +133,8 @@ static void end(const char *ending)
         std::thread(launch_until_exit).detach();
         usleep(100000);
     }
+    if (strcmp(ending, "_exit") == 0)
+        _exit(0);
     int status = 0;
     if (strcmp(ending, "fork") == 0 && fork() == 0)
         exit(0);

@@ -5,6 +5,7 @@
  *   push NAME, pop                          an NVTX range
  *   function, thread, fork, repeat COUNT    each runs the lines up to its `end`, and waits for them
  *   background                              the same on a thread that is not waited for
+ *   _exit STATUS [HOW]                      at once, or from a "handler" of a signal, or in a "vfork" child
  *   peak                                    prints the peak resident memory, in KiB
  *   load PATH, sleep MILLISECONDS, stop, kill */
 #include "tests/collectors/cuda/replay.h"
@@ -37,6 +38,26 @@ static void inject(void)
     const char *path = getenv("CUDA_INJECTION64_PATH");
     int (*initialize)(void) = path ? dlsym(dlopen(path, RTLD_NOW), "InitializeInjection") : NULL;
     standin_require(!path || (initialize && initialize() == 1), "the injection failed");
+}
+
+static int exit_status;
+
+static void leave(int unused)
+{
+    (void)unused;
+    _exit(exit_status);
+}
+
+static void exit_raw(const struct line *line)
+{
+    exit_status = (int)line->numbers[1];
+    signal(SIGUSR1, leave);
+    if (strcmp(line->words[2], "handler") == 0)
+        raise(SIGUSR1);
+    /* NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.vfork): it is what is tested */
+    if (strcmp(line->words[2], "vfork") != 0 || vfork() == 0)
+        _exit(exit_status);
+    wait(NULL);
 }
 
 const struct line *t_function(const struct line *line);
@@ -97,6 +118,8 @@ static const struct line *play(const struct line *line)
             usleep((useconds_t)line->numbers[1] * 1000);
         else if (is(line, "peak"))
             print_peak_memory();
+        else if (is(line, "_exit"))
+            exit_raw(line);
         else if (is(line, "stop"))
             raise(SIGSTOP);
         else if (is(line, "kill"))

@@ -2,7 +2,7 @@
  * forbids or is known to crash on. These functions are the driver's side of it, which tests/collectors/cuda/replay.c
  * plays.
  *
- *   STANDIN_FAIL=NAME:CODE  makes one CUPTI function fail
+ *   STANDIN_FAIL=NAME:CODE  makes one CUPTI function fail; CODE may also be "hang", "crash" or "abort"
  *   STANDIN_VERSION=N       is the version that it reports
  *   STANDIN_REAL=PATH       has a real libcupti iterate the buffers, name the callbacks and check metrics */
 #ifndef STANDIN_H

@@ -2,6 +2,7 @@
 
 #include <cupti_version.h>
 #include <dlfcn.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -41,7 +42,14 @@ CUptiResult standin_enter(const char *function)
     standin_require(!was_refused, "CUPTI was called after a refused subscription");
     standin_require(!has_shut_down, "CUPTI was called after a fatal error");
     bool fails = failing && strncmp(failing, function, length) == 0 && failing[length] == ':';
-    return fails ? (CUptiResult)strtol(failing + length + 1, NULL, 10) : CUPTI_SUCCESS;
+    const char *how = fails ? failing + length + 1 : "0";
+    while (strcmp(how, "hang") == 0)
+        pause();
+    if (strcmp(how, "crash") == 0)
+        raise(SIGSEGV);
+    if (strcmp(how, "abort") == 0)
+        abort();
+    return (CUptiResult)strtol(how, NULL, 10);
 }
 
 void *standin_real(const char *function)

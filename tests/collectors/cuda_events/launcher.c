@@ -7,7 +7,7 @@
  *   destroy, reset, release, unseen    end the chosen device's context, or may
  *   block FUNCTION LAUNCHES, blocked   see standin_block; wait until it is
  *   repeat COUNT, thread, background, fork, function, atexit    each runs the lines up to its `end`
- *   push NAME, pop, join, sleep MILLISECONDS, events, kill */
+ *   push NAME, pop, join, sleep MILLISECONDS, events, kill, _exit */
 #include "tests/collectors/cuda_events/standin.h"
 
 #include <dlfcn.h>
@@ -116,6 +116,8 @@ static CUresult act(const struct line *line)
         printf("%zu events\n", standin_live_events());
     else if (is(line, "kill"))
         raise(SIGKILL);
+    else if (is(line, "_exit"))
+        _exit(3);
     else
         standin_require(is(line, "join") || is(line, "blocked"), "the script has an unknown line");
     while (is(line, "blocked") && !standin_is_blocked())
