@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from gpu_check.verdicts import PASSED, Fault, Unchecked, Verdict, verdict_of
 
 RUNTIMES = {"static": [], "shared": ["-cudart", "shared"], "per-thread": ["--default-stream", "per-thread"]}
 NO_GPU = 77
-SOAK_SECONDS = 60
+SOAK_SECONDS, SOAK_MARGIN_SECONDS = 150, 20
 
 
 def program(runner: Runner, source: str, runtime: str = "static") -> Path:
@@ -31,8 +32,11 @@ def kernels(runner: Runner, runtime: str = "static", ending: str = "sync") -> Js
     return runner.profiled(f"{runtime}-{ending}", [program(runner, "kernels", runtime), ending]).report
 
 
-def library(runner: Runner) -> Verdict:
-    return judge_frameworks.library(kernels(runner))
+def library(runner: Runner, collectors: str | None = None) -> Verdict:
+    if not collectors:
+        return judge_frameworks.library(kernels(runner))
+    done = runner.profiled(f"static{collectors}", [program(runner, "kernels")], {"LIBPROF_COLLECTORS": collectors})
+    return judge_frameworks.library(done.report)
 
 
 def work(runner: Runner, runtime: str, ending: str) -> Verdict:
@@ -124,6 +128,7 @@ def cost(runner: Runner, setup: str) -> Verdict:
 
 def soak(runner: Runner, has_copies: bool) -> Verdict:
     settings = {} if has_copies else without(runner, "copies")
-    command: list[str | Path] = [program(runner, "loops"), "soak", str(SOAK_SECONDS)]
+    seconds = min(SOAK_SECONDS, runner.deadline - time.monotonic() - SOAK_MARGIN_SECONDS)
+    command: list[str | Path] = [program(runner, "loops"), "soak", f"{max(seconds, 1):.0f}"]
     done = runner.profiled("soak" if has_copies else "soak-without-copies", command, settings)
     return judge_loops.soak(done.report, done.printed, has_copies)

@@ -11,13 +11,16 @@ from gpu_check.reports import Json
 from gpu_check.runner import ROOT, Command, Run, Runner
 from gpu_check.verdicts import PASSED, Fault, Unchecked, Verdict, verdict_of
 
-STEPS = 10  # of each job
+STEPS, WARM_UP_STEPS = 10, 3  # of each job; of torch_job.py
+# An optimizer imports torch._dynamo, which takes as long as torch does.
+IMPORTS = (("torch", "torch._dynamo", "triton"), ("jax",), ("cupy",))
+WITH_PRESET = {"LIBPROF_PRESETS": "torch"}
 
 
-def job(package: str, *arguments: str | Path) -> Command:
-    if not importlib.util.find_spec(package):
-        raise Unchecked(f"{package} is not installed")
-    return [sys.executable, "-B", ROOT / f"tests/gpu_jobs/{package}_job.py", *arguments]
+def job(name: str, *arguments: str | Path, package: str | None = None) -> Command:
+    if not importlib.util.find_spec(package or name):
+        raise Unchecked(f"{package or name} is not installed")
+    return [sys.executable, ROOT / f"tests/gpu_jobs/{name}_job.py", *arguments]
 
 
 def profiled(runner: Runner, package: str) -> Run:
@@ -36,12 +39,27 @@ def reference(runner: Runner) -> Run:
     return runner.alone("torch-profiler", job("torch", "work", trace_path(runner, "reference")))
 
 
-def library(runner: Runner, package: str) -> Verdict:
-    return judge_frameworks.library(profiled(runner, package).report)
+def with_preset(runner: Runner) -> Run:
+    return runner.profiled("torch-preset", job("torch", "work"), WITH_PRESET)
+
+
+def torch_library(runner: Runner) -> Verdict:
+    """The job runs without libprof first, so that it is known to work, and finds its caches filled."""
+    runner.run("torch-profiler", job("torch", "work", trace_path(runner, "reference")))
+    return judge_frameworks.library(profiled(runner, "torch").report)
+
+
+def backward_apart(runner: Runner) -> Verdict:
+    return judge_frameworks.backward(profiled(runner, "torch").report, 0, STEPS + WARM_UP_STEPS)
+
+
+def backward_under_range(runner: Runner) -> Verdict:
+    return judge_frameworks.backward(with_preset(runner).report, STEPS, WARM_UP_STEPS)
 
 
 def comparison(runner: Runner) -> Verdict:
-    theirs, ours = reference(runner), profiled(runner, "torch")
+    """Only with the preset does the compared range have the kernels of autograd's thread."""
+    theirs, ours = reference(runner), with_preset(runner)
     if theirs.printed["absent"].keys() != ours.printed["absent"].keys():
         raise Fault(f"alone it lacks {theirs.printed['absent']}, and under libprof {ours.printed['absent']}")
     return judge_frameworks.comparison(ours.report, read_trace(trace_path(runner, "reference")))
@@ -63,13 +81,13 @@ def torch_profiler_beside(runner: Runner) -> Verdict:
     trace = trace_path(runner, "beside")
     done = runner.profiled("torch-beside", job("torch", "work", trace))
     seen = judge_frameworks.kernels_of_trace(read_trace(trace)).calls.total()
-    return judge_frameworks.coexistence(done.report, "torch.profiler", seen)
+    return judge_frameworks.coexistence(done.report, done.err, seen)
 
 
 def torch_profiler_with_events(runner: Runner) -> Verdict:
     """The event timer leaves CUPTI to the program, so both must see the same launches in one run."""
     trace = trace_path(runner, "events")
-    done = runner.profiled("torch-events", job("torch", "work", trace), events=True)
+    done = runner.profiled("torch-events", job("torch", "work", trace), WITH_PRESET, events=True)
     ours = judge_frameworks.kernels_of_report(done.report, "compared").calls.total()
     theirs = judge_frameworks.kernels_of_trace(read_trace(trace)).calls.total()
     faults = [] if ours == theirs > 0 else [f"the event timer saw {ours} kernels, and torch.profiler {theirs}"]
@@ -82,7 +100,7 @@ def jax_profiler_beside(runner: Runner) -> Verdict:
     seen = sum(
         gzip.decompress(path.read_bytes()).count(b'"kernel_details"') for path in folder.rglob("*.trace.json.gz")
     )
-    return judge_frameworks.coexistence(done.report, "jax.profiler", seen)
+    return judge_frameworks.coexistence(done.report, done.err, seen)
 
 
 def bare_launches(runner: Runner) -> Json:

@@ -8,6 +8,8 @@ from typing import NamedTuple
 from gpu_check.reports import Json, active, gpu_nodes, is_near, losses
 from gpu_check.verdicts import Unchecked, Verdict, verdict_of
 
+REFUSED_BY_CUPTI = "MULTIPLE_SUBSCRIBERS|CUPTI initialization failed|cuptiSubscribe: error"
+
 
 class Kernels(NamedTuple):
     calls: Counter[str]
@@ -75,13 +77,26 @@ def route(report: Json, under: str | None, pattern: str, least: int) -> Verdict:
 
 
 def library(report: Json) -> Verdict:
-    details = active(report)["details"]
-    return verdict_of([], f"{details['cupti']}, version {details['cupti_version']}")
+    found = active(report)
+    faults = [f"no {key} arrived" for key in ("launches", "records") if not found.get("counts", {}).get(key)]
+    return verdict_of(faults, f"{found['details']['cupti']}, version {found['details']['cupti_version']}")
 
 
-def coexistence(report: Json, profiler: str, its_kernels: int) -> Verdict:
-    """Either of the two may lose its kernels, provided that the report says so."""
-    faults = [] if any(profiler in warning for warning in report["warnings"]) else [f"no warning names {profiler}"]
+def backward(report: Json, inside: int, outside: int) -> Verdict:
+    """Each backward pass of torch_job.py has one kernel for GELU. They are inside or outside the job's range."""
+    found = Counter[bool]()
+    for frames, function, node in gpu_nodes(report):
+        found["PyTorch" in frames] += node["calls"] if "GeluBackward" in function["name"] else 0
+    wrong = f"{found[True]} passes are inside the range and {found[False]} outside, not {inside} and {outside}"
+    return verdict_of([] if (found[True], found[False]) == (inside, outside) else [wrong])
+
+
+def coexistence(report: Json, printed: str, its_kernels: int) -> Verdict:
+    """Either libprof or the program's own profiler may lose its kernels, provided that it says so."""
     counts = active(report).get("counts", {})
-    finding = f"it saw {its_kernels} kernels; libprof lost {counts.get('launches_without_records', 0)}"
-    return verdict_of(faults, f"{finding} of {counts.get('launches', 0)} launches, and warned")
+    lost, faults = counts.get("launches_without_records", 0), []
+    if lost and not any("own profiler" in warning for warning in report["warnings"]):
+        faults.append("libprof lost kernels, and no warning names the program's own profiler")
+    if not its_kernels and not re.search(REFUSED_BY_CUPTI, printed):
+        faults.append("the program's own profiler saw no kernel, and nothing says why")
+    return verdict_of(faults, f"it saw {its_kernels} kernels; libprof lost {lost} of {counts.get('launches', 0)}")

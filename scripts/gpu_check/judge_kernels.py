@@ -14,7 +14,7 @@ class Expected(NamedTuple):
     each_ns: int | None = None
     under: str | None = None
     through: str = "cu"
-    streams: int = 1
+    streams: int | None = 1  # the driver chooses those of a graph
 
 
 KERNELS = {
@@ -27,7 +27,7 @@ KERNELS = {
     "tiny": Expected(200),
 }
 BY_CUPTI = KERNELS | {
-    "in_graph": Expected(12, MS, "graph", "cuGraphLaunch"),
+    "in_graph": Expected(12, MS, "graph", "cuGraphLaunch", None),
     **dict.fromkeys(("memset", "memcpy HtoD", "memcpy DtoH"), Expected(1, under="copies")),
 }
 BY_EVENTS = KERNELS | {"(graph)": Expected(4, 3 * MS, "graph", "cuGraphLaunch")}
@@ -42,7 +42,7 @@ def rows(report: Json, wanted: dict[str, Expected], has_ranges: bool = True) -> 
             yield f"{name} ran {found['calls']} times and was timed {found['completed']}, not {expected.calls}"
         elif expected.each_ns and not is_near(found["p50_ns"], expected.each_ns, 0.08):
             yield f"{name} took {found['p50_ns']} ns a call, not {expected.each_ns}"
-        elif len({group["args"]["stream"] for group in found["by_args"]}) != expected.streams:
+        elif expected.streams and len({group["args"]["stream"] for group in found["by_args"]}) != expected.streams:
             yield f"{name} did not run on {expected.streams} streams"
         elif not all(frames[-1].startswith(expected.through) for frames in paths):
             yield f"{name} was not launched through {expected.through}*"
@@ -75,6 +75,8 @@ def work(report: Json, ending: str = "sync", has_ranges: bool = True) -> Iterato
 def last_kernels(report: Json, ending: str) -> Iterator[str]:
     if ending == "running" and row(report, "left_running")["calls"] != 1:
         yield "left_running was not counted"
+    if ending == "_exit" and any("copies are missing" in warning for warning in report["warnings"]):
+        yield "the work was not collected at _exit"
     if ending == "threads" and not row(report, "background")["completed"]:
         yield "background was never timed"
 

@@ -1,18 +1,19 @@
-"""Every check, by the question that it answers, and the time that it may take."""
+"""Every check, by the question that it answers, and the time that each of its commands may take."""
 
-import time
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from gpu_check import cuda_checks as cuda
 from gpu_check import framework_checks as frameworks
-from gpu_check import judge_kernels
+from gpu_check import judge_kernels, opencl_checks
+from gpu_check import steps_checks as steps
 from gpu_check.runner import Runner
 from gpu_check.verdicts import FAILED, NOT_CHECKED, Fault, Unchecked, Verdict
 
-TOTAL_SECONDS = 420  # which leaves a minute of the eight for the build
-C_SECONDS, PYTHON_SECONDS, SOAK_SECONDS = 25, 60, cuda.SOAK_SECONDS + 20
-ENDINGS = ("running", "reset", "threads", "fork")
+TOTAL_SECONDS = 510  # which leaves a minute and a half of the ten for the build
+C_SECONDS, PYTHON_SECONDS, SOAK_SECONDS = 25, 60, cuda.SOAK_SECONDS + cuda.SOAK_MARGIN_SECONDS
+COLD_SECONDS = 120
+ENDINGS = ("running", "reset", "threads", "fork", "_exit")
 TORCH_ROUTES = {
     "cuBLAS": "gemm|nvjet|cutlass|Kernel2?$",
     "cuDNN": "cudnn|fprop|conv|Kernel2?$",
@@ -36,18 +37,25 @@ def in_python(function: Callable[..., Verdict], *arguments: object) -> Check:
     return Check(PYTHON_SECONDS, function, arguments)
 
 
-# The soak takes longest, so it is last.
+# The most valuable come first, in case time runs out.
 PLAN = {
     "injection": {
-        "CUDA C++": in_c(cuda.library),
-        **{name: in_python(frameworks.library, name.lower()) for name in ("torch", "JAX", "CuPy")},
+        "C++, not sampled": in_c(cuda.library, "-sampler"),
+        "C++": in_c(cuda.library),
+        "torch": Check(COLD_SECONDS, frameworks.torch_library, ()),
     },
     "routes": {
         **{f"{runtime} runtime": in_c(cuda.work, runtime, "sync") for runtime in cuda.RUNTIMES},
         **{name: in_python(frameworks.torch_route, name, pattern) for name, pattern in TORCH_ROUTES.items()},
-        "JAX": in_python(frameworks.route, "jax", "fusion|sine"),
-        "CuPy": in_python(frameworks.route, "cupy", "^add_one"),
+        "autograd's thread": in_python(frameworks.backward_apart),
+        "autograd, with the preset": in_python(frameworks.backward_under_range),
         "against torch.profiler": in_python(frameworks.comparison),
+    },
+    "python": {
+        "samples": in_python(steps.samples),
+        "callers of kernels": in_python(steps.callers),
+        "libprof.profile()": in_python(steps.blocks),
+        "attach": in_python(steps.attach),
     },
     "endings": {ending: in_c(cuda.work, "static", ending) for ending in ENDINGS},
     "recordings": {
@@ -59,10 +67,9 @@ PLAN = {
         "busy time": in_c(cuda.aspect, judge_kernels.busy_time),
         "stacks": in_c(cuda.stacks),
     },
-    "event timer": {
-        **{f"{runtime} runtime": in_c(cuda.events, runtime, "sync") for runtime in cuda.RUNTIMES},
-        **{ending: in_c(cuda.events, "static", ending) for ending in ENDINGS},
-        "beside torch.profiler": in_python(frameworks.torch_profiler_with_events),
+    "frameworks": {
+        "JAX": in_python(frameworks.route, "jax", "fusion|sine"),
+        "CuPy": in_python(frameworks.route, "cupy", "^add_one"),
     },
     "cost": {
         "C++, bare": in_c(cuda.bare_cost),
@@ -74,27 +81,32 @@ PLAN = {
         "PyTorch, bare": in_python(frameworks.bare_cost),
         "PyTorch, libprof": in_python(frameworks.cost_of_libprof),
         "PyTorch, torch.profiler": in_python(frameworks.cost_of_other, "torch"),
-        "PyTorch, Proton": in_python(frameworks.cost_of_other, "proton"),
     },
+    "event timer": {
+        **{f"{runtime} runtime": in_c(cuda.events, runtime, "sync") for runtime in cuda.RUNTIMES},
+        **{ending: in_c(cuda.events, "static", ending) for ending in ENDINGS},
+        "beside torch.profiler": in_python(frameworks.torch_profiler_with_events),
+    },
+    "counters": {"ranges": in_c(cuda.counters), "timestamps": in_c(cuda.timestamps_with_counters)},
     "other profilers": {
         "torch.profiler": in_python(frameworks.torch_profiler_beside),
         "jax.profiler": in_python(frameworks.jax_profiler_beside),
     },
-    "counters": {"ranges": in_c(cuda.counters), "timestamps": in_c(cuda.timestamps_with_counters)},
-    "soak": {
-        "with copies": Check(SOAK_SECONDS, cuda.soak, (True,)),
-        "without copies": Check(SOAK_SECONDS, cuda.soak, (False,)),
+    "opencl": {"NVIDIA's driver": in_c(opencl_checks.kernels, "libnvidia-opencl.so.1")},
+    "soak": {"a graph": Check(SOAK_SECONDS, cuda.soak, (True,))},
+    "research": {
+        "Proton's cost": in_python(frameworks.cost_of_other, "proton"),
+        "soak without copies": Check(SOAK_SECONDS, cuda.soak, (False,)),
     },
 }
+# That item asks about other software, and says nothing of libprof.
+DEFAULT_ITEMS = [item for item in PLAN if item != "research"]
 
 
-def carry_out(runner: Runner, checks: dict[str, Check], deadline: float) -> Iterator[tuple[str, Verdict]]:
-    """A check starts only if all of its time is left, so that running out is never taken for a hang."""
+def carry_out(runner: Runner, checks: dict[str, Check]) -> Iterator[tuple[str, Verdict]]:
     for name, check in checks.items():
-        runner.deadline = time.monotonic() + check.seconds
+        runner.seconds = check.seconds
         try:
-            if runner.deadline > deadline:
-                raise Unchecked("too little time was left; run this item by itself")
             yield name, check.function(runner, *check.arguments)
         except Unchecked as reason:
             yield name, Verdict(NOT_CHECKED, str(reason))

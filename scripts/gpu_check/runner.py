@@ -6,6 +6,7 @@ import os
 import re
 import signal
 import subprocess
+import sys
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -16,6 +17,7 @@ from gpu_check.verdicts import Fault, Unchecked
 
 ROOT = Path(__file__).resolve().parents[2]
 Command = Sequence[str | Path]
+OUT_OF_TIME = "time ran out; run this item by itself"
 
 
 @dataclass
@@ -47,7 +49,8 @@ class Runner:
     build: Path
     scratch: Path
     results: Path
-    deadline: float = 0
+    deadline: float  # of the whole check
+    seconds: float = 60  # for each command
     runs: dict[str, Run] = field(default_factory=dict)
 
     @property
@@ -56,17 +59,25 @@ class Runner:
         (self.scratch / "logs").mkdir(exist_ok=True)
         return self.scratch / "logs"
 
+    @property
+    def environment(self) -> dict[str, str]:
+        """An installation with no bytecode would compile PyTorch anew for each run. A C++ program finds Python's CUPTI
+        if the toolkit has none."""
+        inherited = {key: value for key, value in os.environ.items() if not key.startswith("LIBPROF_")}
+        bytecode = {"PYTHONPYCACHEPREFIX": str(self.scratch / "bytecode"), "PYTHONDONTWRITEBYTECODE": ""}
+        return {"VIRTUAL_ENV": sys.prefix} | inherited | bytecode
+
     def run(
         self, name: str, command: Command, environment: dict[str, str] | None = None, stdin: Path | None = None
     ) -> Run:
         """A name runs once, however many checks judge it. Output goes to files, which no stray child can hold up."""
         if name in self.runs:
             return self.runs[name]
-        if time.monotonic() >= self.deadline:
-            raise Unchecked("its time was used up")
+        seconds = min(self.seconds, self.deadline - time.monotonic())
+        if seconds <= 0:
+            raise Unchecked(OUT_OF_TIME)
         out, err, report = (self.logs / f"{name}.{suffix}" for suffix in ("out", "err", "json"))
-        inherited = {key: value for key, value in os.environ.items() if not key.startswith("LIBPROF_")}
-        settings = inherited | {"LIBPROF_OUTPUT": str(report)} | (environment or {})
+        settings = self.environment | {"LIBPROF_OUTPUT": str(report)} | (environment or {})
         with open(stdin or os.devnull) as given, out.open("w") as printed, err.open("w") as complained:
             child = subprocess.Popen(
                 command,
@@ -78,12 +89,14 @@ class Runner:
                 start_new_session=True,
             )
         try:
-            status = child.wait(self.deadline - time.monotonic())
+            status = child.wait(seconds)
         except subprocess.TimeoutExpired:
             status = None
         finally:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(child.pid, signal.SIGKILL)
+        if status is None and seconds < self.seconds:
+            raise Unchecked(OUT_OF_TIME)
         self.runs[name] = Run(status, out.read_text(errors="replace"), err.read_text(errors="replace"), report)
         return self.runs[name]
 
@@ -95,13 +108,18 @@ class Runner:
         return done
 
     def profiled(
-        self, name: str, command: Command, settings: dict[str, str] | None = None, events: bool = False
+        self,
+        name: str,
+        command: Command,
+        settings: dict[str, str] | None = None,
+        events: bool = False,
+        environment: dict[str, str] | None = None,
     ) -> Run:
+        """A failure or a hang is libprof's only if the command then works alone, where it has just `environment`."""
         libraries = ["libprof-events.so", "libprof.so"] if events else ["libprof.so"]
         preload = {"LD_PRELOAD": " ".join(str(self.build / library) for library in libraries)}
-        done = self.run(name, command, preload | (settings or {}))
-        if done.status is not None and done.status != 0:
-            self.alone(f"{name}-alone", command)
+        done = self.run(name, command, (environment or {}) | preload | (settings or {}))
         if done.status != 0:
+            self.alone(f"{name}-alone", command, environment)
             raise Fault(f"under libprof, {done.trouble}")
         return done

@@ -5,6 +5,11 @@ LDFLAGS += $(if $(BUNDLE),-Xlinker --disable-new-dtags -Xlinker -rpath=$(abspath
 
 test-programs: $(GPU_CHECK_PROGRAMS)
 
+# A toolkit may be anywhere, and may lack CUPTI, whose headers PyTorch's wheels bring.
+NVCC_FOLDER = $(patsubst %/bin/nvcc,%,$(realpath $(shell command -v nvcc)))
+WHEELS_FOLDER = $(shell python3 -c 'import sysconfig; print(sysconfig.get_path("platlib"))')/nvidia/cu13
+
 gpu-check:
-	@$(MAKE) --no-print-directory -s -j$$(nproc) all $(GPU_CHECK_PROGRAMS)
+	@$(MAKE) --no-print-directory -s -j$$(nproc) CUDA_FOLDERS='$(CUDA_FOLDERS) $(NVCC_FOLDER) $(WHEELS_FOLDER)' \
+	    all $(GPU_CHECK_PROGRAMS)
 	@PYTHONPATH=scripts$${PYTHONPATH:+:$$PYTHONPATH} python3 -B -m gpu_check $(BUILD) '$(ITEMS)'

@@ -78,8 +78,6 @@ def profiler(trace=None, name="torch"):
 
 
 def work(profiling):
-    # The backward pass then launches from this thread, inside its ranges.
-    torch.autograd.set_multithreading_enabled(False)
     steps, absent = {}, {}
     for name, prepare in {
         "cuBLAS": cublas,

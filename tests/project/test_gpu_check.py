@@ -12,9 +12,18 @@ from pathlib import Path
 import pytest
 
 import manual
-from gpu_check import cuda_checks, framework_checks, judge_frameworks, judge_kernels, judge_loops, plan
+from gpu_check import (
+    cuda_checks,
+    framework_checks,
+    judge_frameworks,
+    judge_kernels,
+    judge_loops,
+    judge_steps,
+    opencl_checks,
+    plan,
+)
 from gpu_check.__main__ import check_items
-from gpu_check.runner import Runner
+from gpu_check.runner import OUT_OF_TIME, Runner
 from gpu_check.verdicts import FAILED, NOT_CHECKED, PASSED, Fault, Unchecked, Verdict, summary_of
 from harness import BUILD, LIBRARY, ROOT, TESTS, run
 
@@ -29,7 +38,7 @@ HAS_GPU = bool(shutil.which("nvidia-smi"))
 @pytest.fixture
 def runner(tmp_path):
     (tmp_path / "results").mkdir()
-    return Runner(BUILD, tmp_path, tmp_path / "results", time.monotonic() + 100)
+    return Runner(BUILD, tmp_path, tmp_path / "results", time.monotonic() + 300)
 
 
 def altered(text, old, new):
@@ -209,13 +218,49 @@ def test_route_needs_its_own_kernels_under_its_own_range(replay):
     )
 
 
-def test_programs_own_profiler_must_be_warned_of(replay, tmp_path):
-    library = shutil.copy(BUILD / "tests/idle_tool.so", tmp_path / "libtorch_cuda.so")
-    assert (
-        judge_frameworks.coexistence(replay(f"load {library}; {TORCH_LIKE}").report, "torch.profiler", 0).state
-        == PASSED
-    )
-    assert judge_frameworks.coexistence(replay(TORCH_LIKE).report, "torch.profiler", 0).state == FAILED
+def test_profiler_that_loses_its_kernels_must_say_so(replay):
+    whole, robbed = replay(TORCH_LIKE).report, replay(f"{TORCH_LIKE}; takeover").report
+    assert judge_frameworks.coexistence(whole, "CUPTI initialization failed", 0).state == PASSED
+    assert judge_frameworks.coexistence(whole, "1.0 ms  cuptiSubscribe  libcupti.so.13", 0).state == FAILED
+    assert judge_frameworks.coexistence(robbed, "", 14).state == PASSED
+    robbed["warnings"].clear()
+    assert judge_frameworks.coexistence(robbed, "", 14).state == FAILED
+
+
+def test_backward_pass_must_be_on_its_side_of_the_range(replay):
+    gelu = "launch cuLaunchKernel GeluBackwardCUDAKernelImpl 5"
+    report = replay(
+        f"init; push PyTorch; {gelu}; launch cuLaunchKernel Gelu 5; thread; {gelu}; {gelu}; end; pop"
+    ).report
+    assert judge_frameworks.backward(report, 1, 2).state == PASSED
+    assert judge_frameworks.backward(report, 3, 0).state == FAILED
+
+
+def test_python_item_passes_on_the_stand_in_and_its_judges_notice_wrong_reports(runner, program, monkeypatch):
+    driver = ["-shared", "-fPIC", "-Wl,-soname,libcuda.so.1", BUILD / "tests/libcupti.so.13"]
+    monkeypatch.setenv("LAUNCHERS", str(program("launchers.cc", *driver, f"-Wl,-rpath,{BUILD}/tests")))
+    monkeypatch.setenv("PYTHONPATH", str(TESTS / "support/pretend_torch"))
+    monkeypatch.syspath_prepend(TESTS / "support/pretend_torch")
+    verdicts = dict(plan.carry_out(runner, plan.PLAN["python"]))
+    assert {name: verdict for name, verdict in verdicts.items() if verdict.state != PASSED} == {}
+
+    sampled, with_stacks = runner.runs["steps"], runner.runs["steps-stacks"]
+    assert judge_steps.samples(sampled.report, sampled.printed | {"cpu_ns": 10**10}).state == FAILED
+    assert judge_steps.samples(sampled.report, sampled.printed | {"launches": 10**9}).state == FAILED
+    assert len([*judge_steps.callers(sampled.report, with_stacks.printed)]) == 2
+    block, attached = (json.loads((runner.logs / f"{name}-1.json").read_text()) for name in ("block", "attached"))
+    assert [*judge_steps.block(block, 200)]
+    next(found for found in attached["collectors"] if found["name"] == "cuda")["counts"]["launches"] += 1000
+    assert [*judge_steps.attached(attached, 100)]
+
+
+def test_opencl_check_passes_on_pocl_and_a_missing_driver_is_no_pass(runner, monkeypatch, tmp_path):
+    monkeypatch.setenv("POCL_CACHE_DIR", str(tmp_path))
+    with pytest.raises(Unchecked):
+        opencl_checks.kernels(runner, "libno-such-driver.so.1")
+    runner.runs.pop("opencl").report_path.unlink()
+    assert opencl_checks.kernels(runner, Path("/etc/OpenCL/vendors/pocl.icd").read_text().strip()) == Verdict(PASSED)
+    assert [*opencl_checks.faults_of(runner.runs["opencl"].report, "5 6")]
 
 
 def shell_check(runner, name, script):
@@ -225,12 +270,14 @@ def shell_check(runner, name, script):
 
 def test_hang_costs_only_its_own_time_and_what_is_absent_never_passes(runner, monkeypatch, capsys):
     checks = {
-        "hangs": plan.Check(0.3, shell_check, ("hangs", "sleep 100 & echo $! >sleeper; wait")),
+        "hangs": plan.Check(
+            1, shell_check, ("hangs", '[ -z "$LD_PRELOAD" ] || { sleep 100 & echo $! >sleeper; wait; }')
+        ),
+        "hangs alone": plan.Check(0.3, shell_check, ("slow", "sleep 100")),
         "harmed": plan.in_c(shell_check, "harmed", '[ -z "$LD_PRELOAD" ]'),
         "broken alone": plan.in_c(shell_check, "broken", "echo no device >&2; exit 3"),
         "absent": plan.in_c(framework_checks.route, "no_such_framework", ""),
         "buggy": plan.in_c(lambda runner: {}["key"]),
-        "too long": plan.Check(1000, shell_check, ("long", "true")),
         "fine": plan.in_c(shell_check, "fine", "true"),
     }
     items = {
@@ -239,17 +286,20 @@ def test_hang_costs_only_its_own_time_and_what_is_absent_never_passes(runner, mo
         "three": {"fine": checks["fine"]},
     }
     monkeypatch.setattr("gpu_check.__main__.PLAN", items)
-    assert check_items(runner, [*items], time.monotonic() + 100) == {FAILED, NOT_CHECKED, PASSED}
+    assert check_items(runner, [*items]) == {FAILED, NOT_CHECKED, PASSED}
     printed = capsys.readouterr().out
     assert printed == (runner.results / "summary.txt").read_text()
     assert [" ".join(line.split()) for line in printed.splitlines()[-3:]] == [
-        "one FAILED 1 of 7 passed; failed: hangs, harmed, buggy; not checked: broken alone, absent, too long",
+        "one FAILED 1 of 7 passed; failed: hangs, harmed, buggy; not checked: hangs alone, broken alone, absent",
         "two not checked 1 of 2 passed; not checked: absent",
         "three passed 1 of 1 passed",
     ]
     sleeper = Path("/proc") / (runner.scratch / "sleeper").read_text().strip() / "cmdline"
     assert not sleeper.exists() or not sleeper.read_text()
     assert summary_of({}).state == NOT_CHECKED
+    runner.deadline = time.monotonic() + 0.3
+    cut_short = {name: plan.in_c(shell_check, name, "sleep 100") for name in ("under way", "after")}
+    assert {verdict for _, verdict in plan.carry_out(runner, cut_short)} == {Verdict(NOT_CHECKED, OUT_OF_TIME)}
 
 
 def test_whole_plan_is_carried_out_with_the_stand_in_playing_each_program(runner, monkeypatch, tmp_path):
@@ -274,11 +324,12 @@ echo '{json.dumps(printed)}'; exec {REPLAY} <{script}.lines""")
     }
     monkeypatch.setattr(cuda_checks, "program", lambda runner, source, runtime=None: programs[source])
     monkeypatch.setattr(framework_checks, "job", lambda package, *arguments: [programs["job"], *arguments])
-    monkeypatch.setitem(plan.PLAN, "recordings", {})
+    for tried_by_itself in ("recordings", "python", "opencl"):
+        monkeypatch.setitem(plan.PLAN, tried_by_itself, {})
     verdicts = {
         f"{item}: {name}": verdict
         for item, checks in plan.PLAN.items()
-        for name, verdict in plan.carry_out(runner, checks, time.monotonic() + 100)
+        for name, verdict in plan.carry_out(runner, checks)
     }
     assert {name: verdict.text for name, verdict in verdicts.items() if "broke" in verdict.text} == {}
     right = "injection|cost: (?!.*event)|routes: (.* runtime|cuBLAS|against)|endings: (reset|fork)|depth: (peak|busy)"
@@ -331,7 +382,7 @@ def test_real_cuda_program_runs_as_alone_and_the_report_says_why_if_there_is_no_
 def test_pytorch_job_runs_on_the_cpu_and_its_real_trace_is_read(runner, tmp_path):
     def run_job(mode):
         command = [TORCH_PYTHON, "-B", TESTS / "gpu_jobs/torch_job.py", mode, tmp_path / mode]
-        printed = runner.alone(mode, command, {"JOB_DEVICE": "cpu"}).printed
+        printed = runner.alone(mode, command, {"JOB_DEVICE": "cpu", "PYTHONPYCACHEPREFIX": ""}).printed
         return printed, judge_frameworks.kernels_of_trace(json.loads((tmp_path / mode).read_text()), "cpu_op")
 
     printed, operators = run_job("work")
