@@ -140,7 +140,7 @@ gpu-bundle:
 
 include tests/tests.mk
 include cli/python/python.mk cli/remote/remote.mk collectors/cuda_events/cuda_events.mk report/views/html/html.mk
-include collectors/opencl/layer/layer.mk scripts/bench/bench.mk scripts/packaging/packaging.mk
+include collectors/opencl/layer/layer.mk scripts/bench/bench.mk scripts/emulator/emulator.mk scripts/packaging/packaging.mk
 include tests/collectors/cuda_events/cuda_events.mk tests/gpu_jobs/gpu_check.mk
 
 clean:

@@ -12,6 +12,8 @@ from setuptools import Distribution, setup
 from setuptools.command.bdist_wheel import bdist_wheel
 from setuptools.command.install import install
 
+ARCH = os.environ.get("WHEEL_ARCH", platform.machine())
+
 
 class NativeDistribution(Distribution):
     def has_ext_modules(self) -> bool:
@@ -23,7 +25,14 @@ class InstallWithMake(install):
         super().run()
         toolkits = (f"{folder}/nvidia/cu13" for folder in sys.path if Path(folder, "nvidia/cu13/include").is_dir())
         environment = {"CUDA_HOME": next(toolkits, ""), **os.environ, "TREE": os.path.abspath(self.install_data or "")}
-        command = ["make", "--no-print-directory", "-s", f"-j{len(os.sched_getaffinity(0))}", "wheel-data"]
+        command = [
+            "make",
+            "--no-print-directory",
+            "-s",
+            f"-j{len(os.sched_getaffinity(0))}",
+            f"ARCH={ARCH}",
+            "wheel-data",
+        ]
         if subprocess.run(command, env=environment, check=False).returncode:
             sys.exit("libprof could not be built, for the reason above")
 
@@ -31,7 +40,7 @@ class InstallWithMake(install):
 class WheelForEveryPython(bdist_wheel):
     def get_tag(self) -> tuple[str, str, str]:
         system = "manylinux_2_28" if os.environ.get("IS_PORTABLE") else "linux"
-        return "py3", "none", f"{system}_{platform.machine()}"
+        return "py3", "none", f"{system}_{ARCH}"
 
 
 def missing_header_wheels() -> list[str]:

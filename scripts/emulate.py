@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from emulator.machine import PAGES, ROOT, BootFailure, Machine, boot, booted
+from emulator.machine import PAGES, ROOT, BootFailure, Machine, Model, boot, booted
 
 KEPT = ROOT / "build/emulator"
 
@@ -38,9 +38,9 @@ def stop() -> None:
     KEPT.unlink(missing_ok=True)
 
 
-def start(pages: str) -> None:
+def start(model: Model) -> None:
     stop()
-    machine = boot(pages)
+    machine = boot(model)
     KEPT.parent.mkdir(exist_ok=True)
     KEPT.symlink_to(machine.folder)
     (machine.folder / "refreshed").touch()
@@ -50,6 +50,7 @@ def start(pages: str) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pages", choices=PAGES, default=PAGES[0], help="the page size of a machine that is started")
+    parser.add_argument("--parallel", action="store_true", help="give it two cores, and with them the real clock")
     actions = parser.add_subparsers(dest="action", required=True)
     actions.add_parser("start", help="keep a machine running, and print the folder that both sides can write")
     actions.add_parser("stop", help="end that machine, and remove its folder")
@@ -59,8 +60,10 @@ def main() -> int:
         action.add_argument("command", nargs=argparse.REMAINDER)
     arguments = parser.parse_args()
 
+    model = Model(arguments.pages, arguments.parallel)
+
     if arguments.action == "start":
-        start(arguments.pages)
+        start(model)
         return 0
     if arguments.action == "stop":
         stop()
@@ -72,7 +75,7 @@ def main() -> int:
     if KEPT.exists() and kept.is_running():
         refresh(kept)
         return act(kept, arguments.command)
-    with booted(arguments.pages) as machine:
+    with booted(model) as machine:
         return act(machine, arguments.command)
 
 

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import settings
 
 from cluster import slurm  # noqa: F401 (a fixture)
-from harness import BUILD, TESTS, Profiled, compile_with, preloaded, run
+from harness import BUILD, TESTS, Profiled, compile_with, preloaded, run, target
 from live import puppet, terminal  # noqa: F401 (fixtures)
 from portable import tarball  # noqa: F401 (a fixture)
 from pythons import python  # noqa: F401 (a fixture)
@@ -32,7 +32,16 @@ def program(tmp_path_factory):
         source = TESTS / "programs" / name
         output = tmp_path_factory.mktemp("program") / (f"lib{source.stem}.so" if "-shared" in flags else source.stem)
         compiler = compiler or ("g++" if source.suffix == ".cc" else "gcc")
-        return compile_with(compiler, output, source, f"-I{TESTS.parent}", *includes, "-pthread", *flags)
+        return compile_with(
+            compiler,
+            output,
+            source,
+            f"-I{TESTS.parent}",
+            f"-I{TESTS.parent}/report/base/{target.ARCH}",
+            *includes,
+            "-pthread",
+            *flags,
+        )
 
     return build
 

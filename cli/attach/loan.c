@@ -121,8 +121,9 @@ static bool has_waiting_signal(const struct loan *loan)
 static bool go_back_into_call(struct loan *loan, const struct thread_state *state)
 {
     struct tracee *thread = &loan->thread;
+    const uint64_t all = UINT64_MAX;
     if (!thread_state_forgets_interruption || !thread_state_was_blocked(state) || !has_waiting_signal(loan) ||
-        !thread_state_set(state, thread->tid))
+        ptrace(PTRACE_SETSIGMASK, thread->tid, sizeof all, &all) != 0 || !thread_state_set(state, thread->tid))
         return false;
     tracee_resume(thread, true);
     while (tracee_wait(thread, LOCK_LIMIT_NS) == TRACEE_RUNNING)

@@ -26,6 +26,8 @@ struct thread_state {
  * then does not make it fail. */
 extern const bool thread_state_forgets_interruption;
 
+/* Just before a running thread is stopped, with the state that is then passed to thread_state_get(). */
+void thread_state_before_stop(struct thread_state *state, int tid);
 bool thread_state_get(struct thread_state *state, int tid);
 bool thread_state_set(const struct thread_state *state, int tid);
 

@@ -66,6 +66,8 @@ void tracee_resume(struct tracee *tracee, bool stops_in_system_calls)
 
 void tracee_interrupt(struct tracee *tracee)
 {
+    if (tracee->status == TRACEE_RUNNING && !tracee->is_interrupted)
+        thread_state_before_stop(&tracee->state, tracee->tid);
     tracee->is_interrupted = true;
     ptrace(PTRACE_INTERRUPT, tracee->tid, NULL, NULL);
     if (tracee->status == TRACEE_IN_SYSTEM_CALL)
@@ -186,6 +188,7 @@ static bool follow_call(struct straggler *straggler)
         return detach(tracee, stop >> 8 || stop == SYSTEM_CALL_STOP ? 0 : stop);
     /* The rest may have been cut short in its turn. */
     straggler->errand = ERRAND_STOP;
+    tracee->state = straggler->cut;
     tracee->status = TRACEE_IN_SYSTEM_CALL;
     tracee_interrupt(tracee);
     return false;

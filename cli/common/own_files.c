@@ -57,21 +57,39 @@ static int is_library(const struct dirent *entry)
     return strstr(entry->d_name, ".so") != NULL;
 }
 
-static void list_dependencies(string_list *paths, const char *folder)
+static int is_decoder(const struct dirent *entry)
 {
-    char private_folder[PATH_MAX + sizeof "/libprof"];
+    return strncmp(entry->d_name, "libZydis.so", strlen("libZydis.so")) == 0;
+}
+
+static bool list_files(string_list *paths, const char *folder, int (*is_wanted)(const struct dirent *entry))
+{
     struct dirent **entries = NULL;
-    snprintf(private_folder, sizeof private_folder, "%s/libprof", folder);
-    int count = scandir(private_folder, &entries, is_library, alphasort);
-#ifdef ZYDIS_SONAME
-    if (count < 0)
-        list_append(paths, memory_format("%s/" ZYDIS_SONAME, folder));
-#endif
+    int count = scandir(folder, &entries, is_wanted, alphasort);
     for (int i = 0; i < count; i++) {
-        list_append(paths, memory_format("%s/%s", private_folder, entries[i]->d_name));
+        list_append(paths, memory_format("%s/%s", folder, entries[i]->d_name));
         free(entries[i]);
     }
     free(entries);
+    return count >= 0;
+}
+
+static void list_dependencies(string_list *paths, const char *folder)
+{
+    char private_folder[PATH_MAX + sizeof "/libprof"];
+    snprintf(private_folder, sizeof private_folder, "%s/libprof", folder);
+    if (!list_files(paths, private_folder, is_library))
+        list_files(paths, folder, is_decoder);
+}
+
+void own_files_list_beside(string_list *paths, const char *library)
+{
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%s", library);
+    drop_last_part(folder);
+    list_append(paths, memory_format("%s/" OWN_EVENT_TIMER, folder));
+    list_append(paths, memory_format("%s/" OWN_OPENCL_LAYER, folder));
+    list_dependencies(paths, folder);
 }
 
 bool own_files_list(string_list *paths)

@@ -21,4 +21,7 @@ bool own_files_find(const char *name, char path[PATH_MAX]);
  * folder under the same names, they work there. False after saying why not. */
 bool own_files_list(string_list *paths);
 
+/* Appends the paths of the libraries that came with the libprof.so of another build. */
+void own_files_list_beside(string_list *paths, const char *library);
+
 #endif

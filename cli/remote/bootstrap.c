@@ -2,14 +2,13 @@
 
 #include "cli/common/command.h"
 #include "cli/remote/dependencies.h"
-#include "cpu.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <zlib.h>
 
 #define ANSWER_PREFIX "libprof-remote "
-#define OWN_SYSTEM "Linux " CPU_ARCHITECTURE
+#define LINUX "Linux "
 
 enum { LONGEST_PATH_IN_CACHE = 3 * NAME_MAX };
 enum { ANSWER_SIZE = PATH_MAX + 64, MAX_NOISE_BYTES = 1 << 20 };
@@ -100,23 +99,38 @@ static const char *expect(struct conversation *talk, const char *word)
     return hear_answer(talk) && (answer_is(talk, word) || refuse_answer(talk)) ? talk->answer + strlen(word) : NULL;
 }
 
-static bool check_system(struct conversation *talk)
+bool bootstrap_identify(struct transport *transport, char architecture[BOOTSTRAP_ARCHITECTURE_SIZE])
 {
-    const char *system = expect(talk, "system ");
-    if (system && strcmp(system, OWN_SYSTEM) != 0)
-        command_say("the remote host is %s, and this libprof is built for " OWN_SYSTEM, *system ? system : "unknown");
-    return system && strcmp(system, OWN_SYSTEM) == 0;
+    struct conversation talk = {.transport = transport};
+    send_text(&talk, remote_script);
+    send_text(&talk, "libprof_identify\n");
+    const char *system = expect(&talk, "system ");
+    if (!system)
+        return false;
+    if (strcmp(system, LINUX "x86_64") != 0 && strcmp(system, LINUX "aarch64") != 0) {
+        command_say("the remote host is %s, and libprof runs only on Linux x86_64 and aarch64",
+                    *system ? system : "unknown");
+        return false;
+    }
+    snprintf(architecture, BOOTSTRAP_ARCHITECTURE_SIZE, "%.*s", BOOTSTRAP_ARCHITECTURE_SIZE - 1,
+             system + strlen(LINUX));
+    return true;
+}
+
+struct elf_bytes bootstrap_own_agent(void)
+{
+    return (struct elf_bytes){(const unsigned char *)remote_agent, (size_t)(remote_agent_end - remote_agent)};
 }
 
 /* As in "glibc 2.28" or "... release version 2.28.". A remote host that cannot tell is left to its loader. */
-static bool check_libc(struct conversation *talk, const file_bundle_list *bundles)
+static bool check_libc(struct conversation *talk, struct elf_bytes agent, const file_bundle_list *bundles)
 {
     const char *libc = expect(talk, "libc ");
     if (!libc)
         return false;
     if (strstr(libc, "musl") || strcmp(libc, "none") == 0) {
         command_say("the remote host has %s, and libprof needs glibc",
-                    *libc == 'm' ? "musl" : "no glibc loader in /lib64");
+                    *libc == 'm' ? "musl" : "no glibc loader in /lib64 or /lib");
         return false;
     }
     const char *version = strrchr(libc, ' ');
@@ -124,7 +138,7 @@ static bool check_libc(struct conversation *talk, const file_bundle_list *bundle
         talk->transport->glibc_minor = (unsigned)strtoul(version + 3, NULL, 10);
     bool is_own = true;
     const char *name = "this build of libprof";
-    unsigned needed = dependencies_glibc_minor(remote_agent, (size_t)(remote_agent_end - remote_agent));
+    unsigned needed = dependencies_glibc_minor(agent.data, agent.size);
     for (size_t i = 0; i < bundles->count; i++) {
         const struct bundled_file *file = &bundles->items[i].files.items[0];
         if (!file->is_optional && file->glibc_minor > needed) {
@@ -165,16 +179,15 @@ static uint32_t posix_checksum(const void *data, size_t size)
     return reversed((uint32_t)crc, 32);
 }
 
-bool bootstrap_agent(struct transport *transport, const file_bundle_list *bundles)
+bool bootstrap_agent(struct transport *transport, struct elf_bytes agent, const file_bundle_list *bundles)
 {
-    struct conversation talk = {.transport = transport};
-    size_t size = (size_t)(remote_agent_end - remote_agent);
+    struct conversation talk = {.transport = transport, .has_answered = true};
+    size_t size = agent.size;
     char call[128];
     snprintf(call, sizeof call, "libprof_greet agent-%016llx %zu %u\n",
-             (unsigned long long)remote_hash(0, remote_agent, size), size, posix_checksum(remote_agent, size));
-    send_text(&talk, remote_script);
+             (unsigned long long)remote_hash(0, agent.data, size), size, posix_checksum(agent.data, size));
     send_text(&talk, call);
-    if (!check_system(&talk) || !check_libc(&talk, bundles) || !hear_answer(&talk))
+    if (!check_libc(&talk, agent, bundles) || !hear_answer(&talk))
         return false;
     if (answer_is(&talk, "cached")) {
         send_text(&talk, "libprof_start\n");
@@ -183,7 +196,7 @@ bool bootstrap_agent(struct transport *transport, const file_bundle_list *bundle
         send_text(&talk, call);
         if (!expect(&talk, "send"))
             return false;
-        queue_add(&transport->link.unsent, remote_agent, size);
+        queue_add(&transport->link.unsent, agent.data, size);
     } else {
         return refuse_answer(&talk);
     }

@@ -22,9 +22,9 @@ libprof_can_use() (
 
 # glibc describes itself when it is run, for a container that has neither of the first two tools.
 libprof_name_libc() {
-    [ -x /lib64/ld-linux-x86-64.so.2 ] || { echo none && return; }
+    [ -x /lib64/ld-linux-x86-64.so.2 ] || [ -x /lib/ld-linux-aarch64.so.1 ] || { echo none && return; }
     {
-        getconf GNU_LIBC_VERSION || ldd --version 2>&1 || /lib64/libc.so.6 || /lib/x86_64-linux-gnu/libc.so.6 ||
+        getconf GNU_LIBC_VERSION || ldd --version 2>&1 || /lib64/libc.so.6 || "/lib/$(uname -m)-linux-gnu/libc.so.6" ||
             /lib/libc.so.6
     } 2>/dev/null | grep -i -E 'libc.* 2\.|^musl' | head -n 1
 }
@@ -34,13 +34,16 @@ libprof_is_intact() {
     ! command -v cksum >/dev/null || [ "$(cksum <"$1")" = "$2" ]
 }
 
-# usage: libprof_greet AGENT SIZE CHECKSUM
-libprof_greet() {
+libprof_identify() {
     if [ -t 0 ] || [ -t 1 ]; then
         libprof_say terminal
         exit
     fi
     libprof_say system "$(uname -sm)"
+}
+
+# usage: libprof_greet AGENT SIZE CHECKSUM
+libprof_greet() {
     libprof_say libc "$(libprof_name_libc)"
     libprof_own=libprof-remote-$(id -u)
     libprof_cache=${XDG_CACHE_HOME:-${HOME:+$HOME/.cache}}

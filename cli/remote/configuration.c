@@ -37,6 +37,20 @@ static bool gather_own_files(struct configuration *configuration)
     return bundle != NULL;
 }
 
+/* This machine's PAPI and libunwind are of no use there. A tarball has its own. */
+static bool gather_other_build(struct configuration *configuration, const char *library)
+{
+    string_list paths = {0};
+    struct file_bundle *bundle = file_bundles_begin(&configuration->bundles, SETTING_COUNT, library);
+    own_files_list_beside(&paths, library);
+    for (size_t i = 0; bundle && i < paths.count; i++) {
+        if (!file_bundle_add(bundle, paths.items[i], false))
+            bundle = NULL;
+    }
+    list_free(&paths);
+    return bundle != NULL;
+}
+
 static struct file_bundle *gather_library(struct configuration *configuration, enum setting_id id, const char *path)
 {
     struct file_bundle *bundle = file_bundles_begin(&configuration->bundles, id, path);
@@ -63,13 +77,13 @@ static bool locate_any_papi(char path[PATH_MAX])
     return is_found;
 }
 
-static bool gather_papi(struct configuration *configuration)
+static bool gather_papi(struct configuration *configuration, bool is_for_other_processor)
 {
     char path[PATH_MAX];
     const char *chosen = settings_value(&configuration->settings, SETTING_PAPI_LIBRARY);
     if (chosen && strchr(chosen, '/'))
         return access(chosen, F_OK) != 0 || gather_library(configuration, SETTING_PAPI_LIBRARY, chosen);
-    if (!(chosen ? dependencies_locate(chosen, path) : locate_any_papi(path)))
+    if (is_for_other_processor || !(chosen ? dependencies_locate(chosen, path) : locate_any_papi(path)))
         return true;
     struct file_bundle *bundle = gather_library(configuration, SETTING_PAPI_LIBRARY, path);
     if (bundle)
@@ -78,12 +92,12 @@ static bool gather_papi(struct configuration *configuration)
 }
 
 /* A path that does not exist here is taken to be the remote host's, where the library warns if it is not. */
-bool configuration_gather(struct configuration *configuration)
+bool configuration_gather(struct configuration *configuration, const char *other_library)
 {
     struct settings *settings = &configuration->settings;
     settings_parse(settings, environ, ".", ignore);
-    if (!gather_own_files(configuration) ||
-        (settings_has(settings, SETTING_COLLECTORS, "papi") && !gather_papi(configuration)))
+    if (!(other_library ? gather_other_build(configuration, other_library) : gather_own_files(configuration)) ||
+        (settings_has(settings, SETTING_COLLECTORS, "papi") && !gather_papi(configuration, other_library)))
         return false;
     for (size_t i = 0; i < COUNT_OF(travelling_files); i++) {
         const char *path = settings_value(settings, travelling_files[i]);

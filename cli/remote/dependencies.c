@@ -22,7 +22,7 @@ unsigned dependencies_glibc_minor(const void *data, size_t size)
     static const char prefix[] = "\0GLIBC_2.";
     struct elf_file file;
     struct elf_bytes strings =
-        elf_file_parse(&file, data, size) ? (struct elf_bytes){0} : elf_file_section(&file, ".dynstr");
+        elf_file_parse_any(&file, data, size) ? (struct elf_bytes){0} : elf_file_section(&file, ".dynstr");
     if (!strings.data || !strings.size || strings.data[strings.size - 1])
         return 0;
     unsigned highest = 0;

@@ -2,6 +2,7 @@
 
 #include "cli/common/command.h"
 #include "cli/remote/bootstrap.h"
+#include "cli/remote/other_build.h"
 #include "cli/remote/relay.h"
 #include "report/base/sys.h"
 #include "report/settings/list_syntax.h"
@@ -10,13 +11,32 @@
 #include <sys/wait.h>
 #include <time.h>
 
+/* The files were gathered for this machine's processor, so that a wrong one is refused before any connection. */
+static bool turn_to_other_build(struct remote *remote, const char *architecture, bool is_for_running,
+                                struct elf_bytes *agent)
+{
+    struct other_build build;
+    if (!other_build_find(&build, architecture))
+        return false;
+    *agent = build.agent;
+    configuration_free(&remote->configuration);
+    remote->configuration = (struct configuration){0};
+    return !is_for_running || configuration_gather(&remote->configuration, build.library);
+}
+
 bool remote_connect(struct remote *remote, const char *transport, bool is_for_running)
 {
     *remote = (struct remote){.transport = {.lent_terminal = -1, .link = {.in = -1, .out = -1}}};
     file_bundle_list *bundles = &remote->configuration.bundles;
-    return (!is_for_running || configuration_gather(&remote->configuration)) &&
-           transport_open(&remote->transport, transport) && bootstrap_agent(&remote->transport, bundles) &&
-           file_bundles_send(bundles, &remote->transport);
+    struct elf_bytes agent = bootstrap_own_agent();
+    char architecture[BOOTSTRAP_ARCHITECTURE_SIZE];
+    if ((is_for_running && !configuration_gather(&remote->configuration, NULL)) ||
+        !transport_open(&remote->transport, transport) || !bootstrap_identify(&remote->transport, architecture))
+        return false;
+    if (strcmp(architecture, CPU_ARCHITECTURE) != 0 &&
+        !turn_to_other_build(remote, architecture, is_for_running, &agent))
+        return false;
+    return bootstrap_agent(&remote->transport, agent, bundles) && file_bundles_send(bundles, &remote->transport);
 }
 
 static void print_option(FILE *line, const char *option, const char *value)

@@ -11,6 +11,6 @@ $(BUILD)/remote/agent: $(AGENT_OBJECTS) $(call objects,$(filter-out cli/commands
 	@$(CC) $(LDFLAGS) -s -Wl,--gc-sections -o $@ $(AGENT_OBJECTS) $@.a
 
 $(PAYLOAD_OBJECTS): $(BUILD)/remote/agent cli/remote/bootstrap.sh
-$(PAYLOAD_OBJECTS): private LANGUAGE += -DREMOTE_AGENT='"$(BUILD)/remote/agent"'
+$(PAYLOAD_OBJECTS): private LANGUAGE += -DREMOTE_AGENT='"$(BUILD)/remote/agent"' -DREMOTE_ARCHITECTURE='"$(ARCH)"'
 
 -include $(AGENT_OBJECTS:.o=.d)

@@ -94,8 +94,7 @@ void timeline_add(struct thread *thread, const struct capture_event *event, uint
     struct capture_events *record = thread->events;
     record->events[record->count] = *event;
     record->last_ticks = now;
-    SIGNAL_FENCE();
-    record->count++;
+    __atomic_store_n(&record->count, record->count + 1, __ATOMIC_RELEASE);
 }
 
 void timeline_add_call(struct thread *thread, const struct call_node *node, uint64_t now, uint64_t ticks)

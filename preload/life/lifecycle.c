@@ -196,6 +196,7 @@ __attribute__((constructor)) static void start_once(void)
     if (is_started || !environ)
         return;
     is_started = true;
+    machine_init();
     if (!attach_claims_library() && isolate(start, NULL) != 0) {
         static const char message[] = "libprof: off, because there is no memory for its stack\n";
         SYS(write, STDERR_FILENO, message, sizeof message - 1);

@@ -66,7 +66,8 @@ bool signal_stacks_give(void **given)
 
 void signal_stacks_touch(void *given)
 {
-    for (size_t depth = machine_page_size(); given && depth <= USED_BY_A_SIGNAL; depth += machine_page_size())
+    for (size_t depth = MACHINE_SMALLEST_PAGE_SIZE; given && depth <= USED_BY_A_SIGNAL;
+         depth += MACHINE_SMALLEST_PAGE_SIZE)
         ((volatile char *)given)[STACK_SIZE - depth] = 0;
 }
 

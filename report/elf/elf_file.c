@@ -35,7 +35,9 @@ static bool has_all_segments(const struct elf_file *file)
     return file->header->e_phnum > 0;
 }
 
-const char *elf_file_parse(struct elf_file *file, const void *data, size_t size)
+static const char for_another_processor[] = "it is for another processor, and libprof is for " CPU_TITLE;
+
+const char *elf_file_parse_any(struct elf_file *file, const void *data, size_t size)
 {
     *file = (struct elf_file){.data = data, .size = size, .header = data};
     const Elf64_Ehdr *header = file->header;
@@ -47,8 +49,8 @@ const char *elf_file_parse(struct elf_file *file, const void *data, size_t size)
         return "it is truncated";
     if (file->data[EI_VERSION] != EV_CURRENT)
         return "its ELF version is not known";
-    if (header->e_machine != CPU_ELF_MACHINE)
-        return "it is for another processor, and libprof is for " CPU_TITLE;
+    if (header->e_machine != EM_X86_64 && header->e_machine != EM_AARCH64)
+        return for_another_processor;
     file->segments = table_at(file, header->e_phoff, header->e_phnum, sizeof *file->segments);
     if (!file->segments)
         return "it is truncated";
@@ -58,6 +60,16 @@ const char *elf_file_parse(struct elf_file *file, const void *data, size_t size)
     file->sections = first ? table_at(file, header->e_shoff, count, sizeof *first) : NULL;
     file->section_count = file->sections ? count : 0;
     return file->sections || has_all_segments(file) ? NULL : "it is truncated";
+}
+
+const char *elf_file_refuse_foreign(const struct elf_file *file)
+{
+    return file->header->e_machine == CPU_ELF_MACHINE ? NULL : for_another_processor;
+}
+
+const char *elf_file_parse(struct elf_file *file, const void *data, size_t size)
+{
+    return elf_file_parse_any(file, data, size) ?: elf_file_refuse_foreign(file);
 }
 
 static struct elf_bytes section_bytes(const struct elf_file *file, uint64_t index)

@@ -32,6 +32,9 @@ struct elf_address_filter {
 
 /* Returns NULL, or why the file is refused. A file that has all that the loader needs may lack its section headers. */
 const char *elf_file_parse(struct elf_file *file, const void *data, size_t size);
+/* Its two halves. The first also takes a file of the other processor that libprof runs on, which can only be read. */
+const char *elf_file_parse_any(struct elf_file *file, const void *data, size_t size);
+const char *elf_file_refuse_foreign(const struct elf_file *file);
 
 struct elf_bytes elf_file_bytes(const struct elf_file *file, uint64_t offset, uint64_t size);
 struct elf_bytes elf_file_section(const struct elf_file *file, const char *name);

@@ -36,7 +36,7 @@ static const char *map(struct elf_file *file, const char *path)
         SYS(close, fd);
     if (result < 0)
         return sys_error_text(result);
-    const char *refusal = elf_file_parse(file, (const void *)result, (size_t)status.st_size);
+    const char *refusal = elf_file_parse_any(file, (const void *)result, (size_t)status.st_size);
     if (refusal)
         unmap(file);
     return refusal;
@@ -102,7 +102,7 @@ static void unpack_mini_debug_info(struct symbol_files *files)
     struct elf_bytes packed = elf_file_section(&files->own, ".gnu_debugdata");
     size_t size;
     void *data = packed.size ? xz_unpack(packed.data, packed.size, &size) : NULL;
-    if (data && elf_file_parse(&files->mini, data, size)) {
+    if (data && elf_file_parse_any(&files->mini, data, size)) {
         memory_free(data);
         files->mini = (struct elf_file){0};
     }
@@ -125,7 +125,7 @@ void symbol_files_find_rest_under(struct symbol_files *files, const char *path, 
         unpack_mini_debug_info(files);
 }
 
-const char *symbol_files_open(struct symbol_files *files, const char *path)
+static const char *open_any(struct symbol_files *files, const char *path)
 {
     struct stat status = {0};
     *files = (struct symbol_files){0};
@@ -138,9 +138,17 @@ const char *symbol_files_open(struct symbol_files *files, const char *path)
     return NULL;
 }
 
+const char *symbol_files_open(struct symbol_files *files, const char *path)
+{
+    const char *refusal = open_any(files, path) ?: elf_file_refuse_foreign(&files->own);
+    if (refusal)
+        symbol_files_close(files);
+    return refusal;
+}
+
 const char *symbol_files_reopen(struct symbol_files *files, const char *path, const char *identity)
 {
-    const char *refusal = symbol_files_open(files, path);
+    const char *refusal = open_any(files, path);
     if (refusal || strcmp(files->identity, identity) != 0)
         return refusal ? refusal : "the file has changed since the run";
     symbol_files_find_rest(files, path);

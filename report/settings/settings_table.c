@@ -70,7 +70,7 @@ const struct setting settings_table[SETTING_COUNT] = {
     [SETTING_CUPTI_API_RECORDS] = {PREFIX "CUPTI_API_RECORDS", "cupti-api-records", 0, SETTING_IS_SWITCH, NULL,
                                    switch_words, "have CUPTI record launch calls too, if kernels match no launch"},
     [SETTING_CLOCK] = {PREFIX "CLOCK", "clock", 0, SETTING_IS_KEYWORD, "NAME", clock_names,
-                       "auto (the TSC if it is invariant) or monotonic"},
+                       "auto (the processor's counter if it is steady) or monotonic"},
     [SETTING_CAPTURE_DIR] = {PREFIX "CAPTURE_DIR", "capture-dir", 0, SETTING_IS_PATH, "FOLDER", NULL,
                              "where the live capture is kept (a private folder under /tmp)"},
     [SETTING_DEBUG] = {PREFIX "DEBUG", "debug", 0, SETTING_IS_LIST, "LIST", debug_names,

@@ -21,8 +21,9 @@ ROOT = Path(__file__).resolve().parents[2]
 FILES = ROOT / ".deps/emulator"
 PAGES = ("16k", "4k")
 PATH = "/usr/sbin:/usr/bin:/sbin:/bin:/busybox"
-# Emulated cores wait for each other by spinning, so each needs a real one to itself.
-CORES = "2" if len(os.sched_getaffinity(0)) >= 4 else "1"
+# The clock advances by 4 ns for each instruction, so that the host's load changes no test's timing. That allows one core.
+STEADY_CLOCK = ("-smp", "1", "-icount", "shift=2")
+PARALLEL_CORES = ("-smp", "2")
 BOOT_SECONDS = 600
 # Every feature, such as BTI and pointer authentication. The standard's cipher for the latter is very slow to emulate.
 PROCESSOR = "max,pauth-impdef=on,sve-max-vq=2"
@@ -52,6 +53,12 @@ SetEnv PATH={PATH}
 
 class BootFailure(Exception):
     pass
+
+
+@dataclass(frozen=True)
+class Model:
+    pages: str
+    is_parallel: bool
 
 
 @dataclass(frozen=True)
@@ -103,17 +110,17 @@ class Machine:
         """The machine keeps what it has read of the tree, so it needs this after a build."""
         subprocess.run([*self.ssh("-n"), "echo 3 >/proc/sys/vm/drop_caches"], check=True)
 
-    def start(self, pages: str) -> None:
+    def start(self, model: Model) -> None:
         """The folder must be empty, and have a path that is short enough for a socket."""
         self.folder.chmod(0o711)
         self.shared.mkdir()
         self.shared.chmod(0o711)
         self.write_compilers()
         shares = self.shares()
-        self.write_ramdisk(pages, shares)
+        self.write_ramdisk(model, shares)
         port = free_port()
         self.write_ssh_config(port)
-        subprocess.run(self.qemu(pages, shares, port), stdin=subprocess.DEVNULL, check=True)
+        subprocess.run(self.qemu(model, shares, port), stdin=subprocess.DEVNULL, check=True)
         deadline = time.monotonic() + BOOT_SECONDS
         while b"Server listening" not in self.console.read_bytes():
             if time.monotonic() > deadline or not (self.folder / "pid").exists():
@@ -147,9 +154,9 @@ class Machine:
             (self.compilers / name).write_text(f'#!/bin/sh\nexec {command} "$@"\n')
             (self.compilers / name).chmod(0o755)
 
-    def write_ramdisk(self, pages: str, shares: list[Share]) -> None:
+    def write_ramdisk(self, model: Model, shares: list[Share]) -> None:
         tree = self.folder / "ramdisk"
-        shutil.copytree(FILES / pages / "modules", tree / "modules")
+        shutil.copytree(FILES / model.pages / "modules", tree / "modules")
         (tree / "busybox").mkdir()
         (tree / "etc").mkdir()
         shutil.copy(FILES / "root/bin/busybox", tree / "busybox")
@@ -176,12 +183,13 @@ class Machine:
             f"KexAlgorithms curve25519-sha256\nControlPath {self.folder}/control\n"
         )
 
-    def qemu(self, pages: str, shares: list[Share], port: int) -> list[str]:
+    def qemu(self, model: Model, shares: list[Share], port: int) -> list[str]:
         return [
-            *("qemu-system-aarch64", "-M", "virt,gic-version=3", "-cpu", PROCESSOR, "-smp", CORES, "-m", "2048"),
+            *("qemu-system-aarch64", "-M", "virt,gic-version=3", "-cpu", PROCESSOR, "-m", "2048"),
+            *(PARALLEL_CORES if model.is_parallel else STEADY_CLOCK),
             *("-nodefaults", "-display", "none", "-no-reboot", "-serial", f"file:{self.console}"),
             *("-daemonize", "-pidfile", str(self.folder / "pid")),
-            *("-kernel", str(FILES / pages / "kernel"), "-initrd", str(self.folder / "ramdisk.cpio")),
+            *("-kernel", str(FILES / model.pages / "kernel"), "-initrd", str(self.folder / "ramdisk.cpio")),
             *("-append", "console=ttyAMA0 quiet panic=-1 mitigations=off cryptomgr.notests init_on_alloc=0"),
             *("-netdev", f"user,id=net,restrict=on,ipv6=off,hostfwd=tcp:127.0.0.1:{port}-:22"),
             *("-device", "virtio-net-pci,netdev=net,romfile="),
@@ -194,12 +202,12 @@ def free_port() -> int:
         return int(listener.getsockname()[1])
 
 
-def boot(pages: str) -> Machine:
-    if not (FILES / pages / "kernel").exists():
-        raise BootFailure(f"the emulated machine is not installed. Run: scripts/emulator/setup {pages}")
+def boot(model: Model) -> Machine:
+    if not (FILES / model.pages / "kernel").exists():
+        raise BootFailure(f"the emulated machine is not installed. Run: scripts/emulator/setup {model.pages}")
     machine = Machine(Path(mkdtemp(prefix="libprof-emulator-")))
     try:
-        machine.start(pages)
+        machine.start(model)
     except BaseException:
         machine.stop()
         raise
@@ -207,8 +215,8 @@ def boot(pages: str) -> Machine:
 
 
 @contextlib.contextmanager
-def booted(pages: str) -> Iterator[Machine]:
-    machine = boot(pages)
+def booted(model: Model) -> Iterator[Machine]:
+    machine = boot(model)
     try:
         yield machine
     finally:

@@ -7,13 +7,12 @@ import shutil
 import signal
 import subprocess
 import time
-from pathlib import Path
 
 import pytest
 
 import manual
 from attaching import PLAIN_COMMAND, attach_briefly, begin_attachment, running, wait_until
-from harness import BUILD, COMMAND, checked_report, libprof, preloaded, run, start
+from harness import BUILD, COMMAND, checked_report, libprof, preloaded, run, start, target
 
 only_root = pytest.mark.skipif(os.getuid() != 0, reason="only root can become another user")
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
@@ -140,7 +139,7 @@ def test_program_that_installs_a_filter_meanwhile_is_not_touched_again(server, a
 
 def test_environment_descriptors_timers_and_mask_stay_as_they_were(server, attach):
     def look():
-        descriptors = sorted(path.name for path in Path(f"/proc/{server.pid}/fd").iterdir())
+        descriptors = sorted(path.name for path in target.glob(f"/proc/{server.pid}/fd/*"))
         return server.ask("variables"), descriptors, server.read("timers"), server.status("SigBlk")
 
     before = look()
@@ -190,21 +189,21 @@ def test_calls_are_reported_if_the_program_ends_first(server, attach, ending):
         server.child.stdin.write("exec\n")
         server.child.stdin.flush()
     assert attachment.wait().calls["first_step"] == 12
-    assert not Path(capture).exists()
+    assert not target.glob(capture)
 
 
 def test_killed_command_still_leaves_the_code_as_it_was(server, attach):
     code = server.ask()
     attachment = attach(server, "-f", "first_step")
-    os.killpg(attachment.command.pid, signal.SIGKILL)
+    target.kill(-attachment.command.pid, signal.SIGKILL)
     attachment.command.communicate(timeout=60)
     assert server.ask() == code
 
 
 def kill_command_and_worker(command):
     with contextlib.suppress(OSError):
-        for worker in Path(f"/proc/{command.pid}/task/{command.pid}/children").read_text().split():
-            os.kill(int(worker), signal.SIGKILL)
+        for worker in target.read_bytes(f"/proc/{command.pid}/task/{command.pid}/children").decode().split():
+            target.kill(int(worker), signal.SIGKILL)
     command.kill()
     command.communicate(timeout=60)
 
@@ -260,7 +259,7 @@ def kill_at_random(server, kill, rounds):
 @pytest.mark.parametrize("rounds", [5, pytest.param(200, marks=pytest.mark.large)])
 def test_program_survives_the_command_being_killed_at_any_moment(busy, rounds):
     def kill(command):
-        os.killpg(command.pid, signal.SIGKILL)
+        target.kill(-command.pid, signal.SIGKILL)
         command.communicate(timeout=60)
 
     with busy() as server:
@@ -323,7 +322,7 @@ def test_it_reaches_into_another_mount_namespace(puppet_path, attach):
         report = attachment.interrupt()
         assert report.calls["first_step"] == 4
         assert "burn" in {row["name"] for row in report["sampled"]["functions"]}
-        assert not list(Path(f"/proc/{server.pid}/root/tmp").glob("libprof-attach-*"))
+        assert not target.glob(f"/proc/{server.pid}/root/tmp/libprof-attach-*")
 
 
 def check_refusal(server, words, *options, command=(COMMAND,), **popen):

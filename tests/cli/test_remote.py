@@ -420,7 +420,7 @@ def test_what_cannot_be_written_here_is_kept_there(user, remote):
 @pytest.mark.parametrize(
     ("via", "message"),
     [
-        ("setarch i686 {}", "the remote host is Linux i686, and this libprof is built for Linux x86_64"),
+        ("setarch i686 {}", "the remote host is Linux i686, and libprof runs only on Linux x86_64 and aarch64"),
         ("{} PATH=$PWD/old:$PATH", "the remote host has glibc 2.17, and "),
         ("{} PATH=$PWD/musl:$PATH", "has musl, and libprof needs glibc"),
         ("ssh -tt gpu1", "gives sh a terminal"),

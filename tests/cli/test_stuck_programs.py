@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, ROOT, TESTS, compile_with, libprof, preloaded, run, succeed
+from harness import BUILD, ROOT, TESTS, compile_with, libprof, preloaded, run, succeed, target
 from live import started, wait_for
 from pythons import interpreter
 from test_jobs import OPEN_MPI
@@ -18,6 +18,8 @@ PLAIN = BUILD / "libprof"
 SOURCE, SCRIPT = TESTS / "programs/stuck.c", TESTS / "programs/stuck.py"
 AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 UNHARMED = "0 faults, 0 signals lost\n"
+# aarch64 has neither of these system calls, so glibc makes others.
+PAUSE, EPOLL_WAIT = ("ppoll", "epoll_pwait") if target.ARCH == "aarch64" else ("pause", "epoll_wait")
 needs_root = pytest.mark.skipif(os.getuid() != 0, reason="only root can become another user or make namespaces")
 
 
@@ -31,7 +33,7 @@ def ready(command, lines=1, **options):
 
 def thread_status(pid, key):
     """By the thread's name."""
-    texts = [path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/status")]
+    texts = [target.read_bytes(path).decode() for path in target.glob(f"/proc/{pid}/task/*/status")]
     return {re.search(r"Name:\t(.*)", text)[1]: re.search(rf"^{key}:\t(.*)", text, re.M)[1] for text in texts}
 
 
@@ -96,7 +98,7 @@ def test_deadlock_is_named_with_its_lines_and_equal_stacks_are_grouped(program, 
     assert "pthread_mutex_lock" in lines[own - 1]
     assert lines[own + 1] == f"t_deposit {place(SOURCE, 'deposit')}"
     assert names(lines)[own + 2] == "t_teller"
-    assert re.search(r"^threads [\d, -]+ \(idle\\x1b\[2J\): blocked in pause$", out, re.M)
+    assert re.search(rf"^threads [\d, -]+ \(idle\\x1b\[2J\): blocked in {PAUSE}$", out, re.M)
     assert "\033" not in out
     assert "unknown" not in out
     assert "guess" not in out
@@ -115,12 +117,14 @@ def test_program_under_libprof_shows_its_open_calls_and_the_callers_behind_them(
 
 def test_recursion_signal_handlers_and_frames_that_grew(stuck):
     with ready([stuck, "shapes"]) as child:
-        out = stacks_once(child.pid, lambda out: out.count("blocked in pause") == 4).out
+        out = stacks_once(child.pid, lambda out: out.count(f"blocked in {PAUSE}") == 4).out
     assert names(group(out, "(deep)"))[1:5] == ["descend", "descend", "(that frame 299 more times)", "deep"]
     assert names(group(out, "(interrupted)"))[1:3] == ["in_handler", "(signal)"]
     assert "interrupted" in names(group(out, "(interrupted)"))
     assert [name for name in names(group(out, "(grown)")) if "guess" not in name][1:3] == ["grow", "grown"]
-    assert names(group(out, "(pointer)"))[1:3] == ["grow", "(the callers below are a guess)"]
+    # aarch64's functions save the frame pointer, so nothing need be guessed.
+    caller = "grown_by_pointer" if target.ARCH == "aarch64" else "(the callers below are a guess)"
+    assert names(group(out, "(pointer)"))[1:3] == ["grow", caller]
 
 
 def test_blocked_threads_are_not_even_woken_and_nothing_is_loaded(program):
@@ -128,13 +132,13 @@ def test_blocked_threads_are_not_even_woken_and_nothing_is_loaded(program):
         stacks_once(child.pid, lambda out: out.count(": blocked in") == 5)
 
         def traces():
-            return thread_status(child.pid, "voluntary_ctxt_switches"), Path(f"/proc/{child.pid}/maps").read_text()
+            return thread_status(child.pid, "voluntary_ctxt_switches"), target.read_bytes(f"/proc/{child.pid}/maps")
 
         before = traces()
         out = libprof("stacks", str(child.pid)).out
         assert traces() == before
         assert ending(child) == UNHARMED
-    assert names(group(out, "(event): blocked in epoll_wait"))[1] == "await_event"
+    assert names(group(out, f"(event): blocked in {EPOLL_WAIT}"))[1] == "await_event"
     assert names(group(out, "(signal): blocked in rt_sigtimedwait"))[1] == "await_signal"
     assert names(group(out, "(byte): blocked in recvfrom"))[1] == "await_byte"
     assert names(group(out, "(pour): blocked in write"))[1] == "pour"
@@ -153,8 +157,9 @@ def test_thread_that_keeps_writing_to_a_pipe_sees_no_write_end_short(stuck):
 )
 def test_stop_makes_no_call_fail_and_loses_no_signal(program, stuck, way, threads, times):
     folder = ROOT / "cli/commands/stacks"
-    parts = [folder / "thread_stop.c", folder / "system_calls.c", folder / f"{os.uname().machine}/machine_frames.c"]
-    flags = [f"-I{ROOT}/report/base/{os.uname().machine}", "-ffunction-sections", "-Wl,--gc-sections"]
+    parts = [folder / "thread_stop.c", folder / "system_calls.c", folder / f"{target.ARCH}/machine_frames.c"]
+    flags = [f"-I{ROOT}/report/base/{target.ARCH}", "-ffunction-sections", "-Wl,--gc-sections"]
+    parts += [*ROOT.glob(f"cli/live/{target.ARCH}/*.c"), *ROOT.glob(f"report/base/{target.ARCH}/*.[cS]")]
     stopper = program("stopper.c", *parts, ROOT / "report/base/sys.c", *flags)
     with ready([stuck, way]) as child:
         tids = thread_status(child.pid, "Pid")
@@ -182,7 +187,7 @@ def test_stopped_process_is_read_and_stays_stopped(stuck):
 
 def test_process_whose_main_thread_has_ended(stuck):
     with ready([stuck, "orphan"]) as child:
-        out = stacks_once(child.pid, lambda out: ", 1 thread: " in out and "blocked in pause" in out).out
+        out = stacks_once(child.pid, lambda out: ", 1 thread: " in out and f"blocked in {PAUSE}" in out).out
     assert names(group(out, "(orphan)"))[1] == "idle"
 
 
@@ -208,9 +213,9 @@ def test_running_python_and_the_wait_for_the_gil():
         assert names(lines) == ["spin", "main", "<module>"]
         assert "_PyEval_EvalFrameDefault" in libprof("stacks", "--all", str(child.pid)).out
     with ready([interpreter("debian"), SCRIPT, "gil"]) as child:
-        out = stacks_once(child.pid, lambda out: "blocked in pause" in out and "(waiting for the GIL)" in out).out
-    assert "ffi_call" in names(group(out, "blocked in pause"))
-    assert "hold_gil" in names(group(out, "blocked in pause"))
+        out = stacks_once(child.pid, lambda out: f"blocked in {PAUSE}" in out and "(waiting for the GIL)" in out).out
+    assert any("libffi" in line for line in group(out, f"blocked in {PAUSE}"))
+    assert "hold_gil" in names(group(out, f"blocked in {PAUSE}"))
     assert "unknown" not in out
 
 
@@ -227,7 +232,9 @@ def test_rank_that_differs_is_found_from_mpirun_and_from_pids(tmp_path, wrapper)
     app = compile_with("mpicc.openmpi", tmp_path / "app", "-g", "-x", "c", TESTS / "programs/stuck_rank.c.in")
     with ready(["mpirun.openmpi", "-n", "4", *wrapper, app, "2"], 4, cwd=tmp_path, env=OPEN_MPI) as child:
         try:
-            out = stacks_once(child.pid, lambda out: "ranks 0-1, 3, threads" in out and "blocked in pause" in out).out
+            out = stacks_once(
+                child.pid, lambda out: "ranks 0-1, 3, threads" in out and f"blocked in {PAUSE}" in out
+            ).out
             pids = dict(map(reversed, re.findall(r"^pid (\d+), rank (\d)", out, re.M)))
             same = libprof("stacks", pids["0"], f"{pids['1']},{pids['3']}").out
         finally:

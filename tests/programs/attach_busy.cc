@@ -36,8 +36,13 @@ enum { BLOCK = 300000 };
 
 // A thread is nearly always inside the bytes that a patch replaces, and the loop goes back into them.
 extern "C" long work_tiny(long count);
-asm(".text\n.globl work_tiny\n.type work_tiny, @function\nwork_tiny:\n"
-    ".cfi_startproc\nxor %eax, %eax\n1: pause\ninc %eax\ndec %edi\njnz 1b\nnop\nnop\nnop\nnop\nret\n.cfi_endproc\n"
+#ifdef __aarch64__
+#define TINY_LOOP "1: add x0, x0, #1, lsl #12\nsub x0, x0, #1\ntst x0, #0xFFF\nb.ne 1b\nlsr x0, x0, #12\n"
+#else
+#define TINY_LOOP "xor %eax, %eax\n1: pause\ninc %eax\ndec %edi\njnz 1b\nnop\nnop\nnop\nnop\n"
+#endif
+asm(".text\n.p2align 2\n.globl work_tiny\n.type work_tiny, %function\nwork_tiny:\n"
+    ".cfi_startproc\n" TINY_LOOP "ret\n.cfi_endproc\n"
     ".size work_tiny, . - work_tiny\n");
 
 WRAPPED void *work_allocate(size_t size)

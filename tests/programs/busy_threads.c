@@ -7,11 +7,17 @@
 
 static long steps, faults;
 
+#ifdef __aarch64__
+long busy_step(long value);
+__asm__(".text\n.p2align 2\n.globl busy_step\n.type busy_step, %function\n"
+        "busy_step: yield\n add x0, x0, #1\n ret\n.size busy_step, . - busy_step");
+#else
 /* Three instructions lie inside its patch. */
 __attribute__((naked)) long busy_step(long value)
 {
     __asm__("push %rbp\n push %rbx\n pause\n pop %rbx\n pop %rbp\n lea 1(%rdi), %rax\n ret");
 }
+#endif
 
 static void check(int is_right)
 {

@@ -87,8 +87,15 @@ PHASE deep(int levels)
 
 /* As OpenBLAS's kernels: no unwind rules, and the frame pointer put to other use. */
 void bare_kernel(long rounds);
-__asm__(".text\n.globl bare_kernel\n.type bare_kernel, @function\nbare_kernel: push %rbp\nsub $1024, %rsp\n"
-        "mov %rdi, %rbp\n1: dec %rbp\njnz 1b\nadd $1024, %rsp\npop %rbp\nret\n.size bare_kernel, . - bare_kernel");
+#ifdef __aarch64__
+#define BARE_KERNEL \
+    "stp x29, x30, [sp, #-16]!\nsub sp, sp, #1024\nmov x29, x0\nmov x30, x0\n1: subs x29, x29, #1\nb.ne 1b\n" \
+    "add sp, sp, #1024\nldp x29, x30, [sp], #16\n"
+#else
+#define BARE_KERNEL "push %rbp\nsub $1024, %rsp\nmov %rdi, %rbp\n1: dec %rbp\njnz 1b\nadd $1024, %rsp\npop %rbp\n"
+#endif
+__asm__(".text\n.p2align 2\n.globl bare_kernel\n.type bare_kernel, %function\nbare_kernel: " BARE_KERNEL
+        "ret\n.size bare_kernel, . - bare_kernel");
 
 PHASE stale(int levels)
 {
@@ -107,10 +114,16 @@ PHASE calls_kernel(void)
 
 PHASE calls_generated(void)
 {
+#ifdef __aarch64__
+    /* stp x29, x30, [sp, #-16]!; mov x29, sp; 1: subs x0, x0, #1; b.ne 1b; ldp x29, x30, [sp], #16; ret */
+    static const unsigned code[] = {0xA9BF7BFD, 0x910003FD, 0xF1000400, 0x54FFFFE1, 0xA8C17BFD, 0xD65F03C0};
+#else
     /* push %rbp; mov %rsp, %rbp; 1: dec %rdi; jnz 1b; pop %rbp; ret */
     static const unsigned char code[] = {0x55, 0x48, 0x89, 0xE5, 0x48, 0xFF, 0xCF, 0x75, 0xFB, 0x5D, 0xC3};
+#endif
     void *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     memcpy(page, code, sizeof code);
+    __builtin___clear_cache(page, (char *)page + sizeof code);
     for (long end = cpu_ns() + 200 * MS; cpu_ns() < end;)
         ((void (*)(long))page)(1000000);
 }

@@ -1,4 +1,5 @@
 /* Small, hot functions for the overhead budget. */
+#include "cpu.h"
 #include "libprof.h"
 #include "tests/programs/support.h"
 
@@ -7,7 +8,6 @@
 #include <stdint.h>
 #include <sys/time.h>
 #include <sys/wait.h>
-#include <x86intrin.h>
 
 enum { THREADS = 4, MEAN_TICKS = 1000 };
 
@@ -45,7 +45,7 @@ HOT long t_fibonacci(long value)
 
 static inline __attribute__((always_inline)) void spin(uint64_t ticks)
 {
-    for (uint64_t start = __rdtsc(); __rdtsc() - start < ticks;)
+    for (uint64_t start = cpu_counter(); cpu_counter() - start < ticks;)
         continue;
 }
 
@@ -139,9 +139,9 @@ static void signals(long calls)
 static void time_spinning(void (*work)(long calls), long calls)
 {
     long start_ns = now_ns();
-    uint64_t start = __rdtsc();
+    uint64_t start = cpu_counter();
     work(calls);
-    printf("%f\n", (double)(calls * MEAN_TICKS) * (double)(now_ns() - start_ns) / (double)(__rdtsc() - start));
+    printf("%f\n", (double)(calls * MEAN_TICKS) * (double)(now_ns() - start_ns) / (double)(cpu_counter() - start));
 }
 
 static void known(long calls)
@@ -198,6 +198,22 @@ static void recursion(long depth)
     sink = t_fibonacci(depth);
 }
 
+#ifdef __aarch64__
+__asm__(".text; .p2align 2; .globl t_idle; .type t_idle, %function; t_idle: nop; ret; .size t_idle, . - t_idle");
+
+static void registers(long calls)
+{
+    for (long call = 0; call < calls; call++) {
+        register long a __asm__("x15") = call, b __asm__("x16") = ~call, c __asm__("x17") = -call;
+        long before = (call & 15) << 28, after;
+        __asm__ volatile("msr nzcv, %4; bl t_idle; mrs %3, nzcv"
+                         : "+r"(a), "+r"(b), "+r"(c), "=&r"(after)
+                         : "r"(before)
+                         : "x30", "cc", "memory");
+        CHECK(a == call && b == ~call && c == -call && before == after);
+    }
+}
+#else
 __asm__(".globl t_idle; .type t_idle, @function; t_idle: nopl 0x100(%rax); ret; .size t_idle, . - t_idle");
 
 /* The addition sets the flags in every combination that it can. */
@@ -214,6 +230,7 @@ static void registers(long calls)
         CHECK(a == call && c == ~call && before == after);
     }
 }
+#endif
 
 MAIN(JOB(plain), JOB(threads), JOB(forked), JOB(killed), JOB(signals), JOB(known), JOB(marked), JOB(recursion),
      JOB(outside_and_inside), JOB(registers), JOB(jumping), JOB(pausing))

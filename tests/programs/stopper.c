@@ -7,6 +7,7 @@
 static void count(void *stops, const struct thread_registers *registers)
 {
     *(long *)stops += registers->address != 0;
+    return true;
 }
 
 int main(int argc, char **argv)

@@ -6,9 +6,8 @@ import re
 import signal
 import subprocess
 import time
-from pathlib import Path
 
-from harness import BUILD, checked_report, run, start
+from harness import BUILD, checked_report, run, start, target
 
 # Cycles would take several times as long under the sanitizers.
 PLAIN_COMMAND = BUILD / "libprof"
@@ -34,7 +33,7 @@ class Running:
         return re.search(rf"^{key}:\s*(\S+)", self.read("status"), re.MULTILINE)[1]
 
     def read(self, name):
-        return Path(f"/proc/{self.pid}/{name}").read_text()
+        return target.read_bytes(f"/proc/{self.pid}/{name}").decode()
 
 
 @contextlib.contextmanager
@@ -49,7 +48,7 @@ def running(*command, **options):
             if child.poll() and not child.stderr.closed:
                 print(f"the program ended with {child.returncode}:", os.read(child.stderr.fileno(), 4096))
             with contextlib.suppress(ProcessLookupError):
-                os.killpg(child.pid, signal.SIGKILL)
+                target.kill(-child.pid, signal.SIGKILL)
 
 
 def wait_until(condition, seconds=60):

@@ -1,7 +1,6 @@
 """A program that the tests steer while it runs, and a real terminal."""
 
 import contextlib
-import os
 import re
 import signal
 import subprocess
@@ -9,7 +8,7 @@ import time
 
 import pytest
 
-from harness import COMMAND, preloaded, run, start
+from harness import COMMAND, preloaded, run, start, target
 
 PATH = {"PATH": f"{COMMAND.parent}:/usr/bin:/bin"}
 NO_SUCH_PID = str(2**22 + 1)
@@ -31,7 +30,7 @@ def started(command, cwd=None, env=None, **options):
             yield child
         finally:
             with contextlib.suppress(ProcessLookupError):
-                os.killpg(child.pid, signal.SIGKILL)
+                target.kill(-child.pid, signal.SIGKILL)
 
 
 class Puppet:

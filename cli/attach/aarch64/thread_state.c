@@ -51,17 +51,33 @@ static bool is_relative_sleep(const struct user_regs_struct *r, long number)
            (number == SYS_futex && ((int)r->regs[1] & FUTEX_CMD_MASK) == FUTEX_WAIT && r->regs[3]);
 }
 
-bool thread_state_get(struct thread_state *state, int tid)
+static struct stopped_call call_of(const struct thread_state *state)
 {
-    struct stopped_call call;
-    if (!stopped_call_get(tid, &state->raw, &call) ||
-        !get_set(tid, NT_ARM_TLS, &state->derived.pointer, sizeof state->derived.pointer))
-        return false;
+    return (struct stopped_call){state->derived.phase, state->derived.number, state->derived.first_argument, false};
+}
+
+static void keep_call(struct thread_state *state, struct stopped_call call)
+{
     state->derived.phase = call.phase;
     state->derived.number = call.number;
     state->derived.first_argument = call.first_argument;
     state->derived.has_rest = call.was_interrupted && is_relative_sleep(&state->raw, call.number);
-    return true;
+}
+
+void thread_state_before_stop(struct thread_state *state, int tid)
+{
+    struct stopped_call call;
+    stopped_call_look(tid, &state->raw, &call);
+    keep_call(state, call);
+}
+
+bool thread_state_get(struct thread_state *state, int tid)
+{
+    struct stopped_call call = call_of(state);
+    if (!stopped_call_get(tid, &state->raw, &call))
+        return false;
+    keep_call(state, call);
+    return get_set(tid, NT_ARM_TLS, &state->derived.pointer, sizeof state->derived.pointer);
 }
 
 /* As the thread is to go on. */
@@ -124,13 +140,12 @@ long thread_state_result(const struct thread_state *state)
 
 void thread_state_set_result(struct thread_state *state, long result)
 {
-    struct stopped_call call = {.phase = state->derived.phase, .first_argument = state->derived.first_argument};
+    struct stopped_call call = call_of(state);
     if (result == RESTART_UNLESS_HANDLED)
         stopped_call_rewind(&state->raw, &call);
     else
         state->raw.regs[0] = (uint64_t)result;
-    state->derived.phase = call.phase;
-    state->derived.has_rest = false;
+    keep_call(state, call);
 }
 
 void thread_state_set_argument(struct thread_state *state, unsigned index, uint64_t value)

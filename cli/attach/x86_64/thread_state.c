@@ -25,6 +25,11 @@ struct signal_frame {
     uint64_t signal_mask;
 };
 
+void thread_state_before_stop(struct thread_state *state, int tid)
+{
+    (void)state, (void)tid;
+}
+
 bool thread_state_get(struct thread_state *state, int tid)
 {
     return ptrace(PTRACE_GETREGS, tid, NULL, &state->raw) == 0;

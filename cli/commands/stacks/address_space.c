@@ -13,7 +13,7 @@
 #define VDSO "[vdso]"
 #define DELETED " (deleted)"
 
-enum { PAGE = 4096 };
+enum { PAGE = 4096, LARGEST_PAGE = 65536 };
 
 static bool starts_with(const char *text, const char *start)
 {
@@ -33,7 +33,9 @@ static void add_to_object(struct address_space *space, struct mapped_range range
     struct mapped_object *object = space->objects.count ? &space->objects.items[space->objects.count - 1] : NULL;
     bool is_same_file = object && strcmp(object->path, path) == 0;
     /* lld starts several segments in a small file's first page. */
-    bool shares_first_page = is_same_file && object->end == range.start && range.start - object->start == PAGE;
+    bool shares_first_page = is_same_file && object->end - object->start == (uintptr_t)getpagesize() &&
+                             range.start - object->start <= LARGEST_PAGE &&
+                             (object->end == range.start || (range.is_code && !object->has_code));
     if (offset == 0 && !shares_first_page) {
         if (!(object = ARRAY_APPEND(&space->objects)))
             return;

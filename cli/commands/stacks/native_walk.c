@@ -17,7 +17,7 @@ struct native_walker {
     const struct thread_registers *registers;
     struct native_stack *stack;
     struct thread_registers latest; /* of the last frame */
-    bool is_at_stub;                /* and then `latest` is of the frame behind it */
+    bool goes_on_by_hand;           /* past a stub or a signal; and then `latest` is of the frame behind it */
 };
 
 /* What the unwind rules say at one address. */
@@ -166,10 +166,15 @@ static int add_frame(Dwfl_Frame *state, void *context)
                                    is_interrupted && find_rules(walker, address).are_of_signal};
     if (walker->stack->frames.count >= NATIVE_WALK_DEEPEST)
         return DWARF_CB_ABORT;
+    walker->goes_on_by_hand = machine_frames_behind_signal(walker->space, address, latest);
+    if (walker->goes_on_by_hand) {
+        *frame = (struct native_frame){address, frame->stack_pointer, .is_of_signal = true};
+        return DWARF_CB_ABORT;
+    }
     /* libdw cannot follow the stubs' unwind rules. */
     uintptr_t behind = machine_frames_behind_stub(walker->space, address);
     latest->address = behind - 1;
-    walker->is_at_stub = behind != 0;
+    walker->goes_on_by_hand = behind != 0;
     return behind ? DWARF_CB_ABORT : DWARF_CB_OK;
 }
 
@@ -180,10 +185,10 @@ static void walk_on(struct native_walker *walker, const struct thread_registers 
     struct thread_registers first = *registers;
     walker->registers = &first;
     do {
-        walker->is_at_stub = false;
+        walker->goes_on_by_hand = false;
         dwfl_getthread_frames(walker->dwfl, walker->space->pid, add_frame, walker);
         first = walker->latest;
-    } while (walker->is_at_stub);
+    } while (walker->goes_on_by_hand);
     walker->registers = NULL;
     stack->is_whole = stack->frames.count &&
                       find_rules(walker, stack->frames.items[stack->frames.count - 1].address).are_of_thread_start;
@@ -271,11 +276,44 @@ static void recover_frame_pointer(struct native_walker *walker)
         stack->frames.count = search.index + 1;
 }
 
+/* Without the link register the first frame's caller is lost. The nearest frame record leads to that one's caller,
+ * whose own record GCC has put at the bottom of its frame. */
+static void guess_past_link(struct native_walker *walker)
+{
+    struct address_space *space = walker->space;
+    struct native_stack *stack = walker->stack;
+    uintptr_t lowest = stack->frames.items[0].stack_pointer, callee;
+    unsigned guesses = 0;
+    for (uintptr_t record = lowest;
+         record - lowest < LARGEST_SEARCHED_FRAME && guesses < MOST_GUESSES && address_space_view(space, record, WORD);
+         record += WORD) {
+        uintptr_t next = address_space_word(space, record);
+        uintptr_t caller = call_code_plain_address(address_space_word(space, record + WORD));
+        if (next <= record || next - record > LARGEST_SEARCHED_FRAME || !follows_call(space, caller, &callee))
+            continue;
+        struct thread_registers registers = {.known =
+                                                 1U << machine_facts.stack_pointer | 1U << machine_facts.frame_pointer,
+                                             .address = (machine_frames_behind_stub(space, caller) ?: caller) - 1};
+        registers.values[machine_facts.stack_pointer] = registers.values[machine_facts.frame_pointer] = next;
+        guesses++;
+        walk_on(walker, &registers);
+        if (stack->is_whole) {
+            stack->first_guess = 1;
+            return;
+        }
+        stack->frames.count = 1;
+    }
+}
+
 void native_walk(struct native_walker *walker, const struct thread_registers *registers, struct native_stack *stack)
 {
     stack->frames.count = stack->first_guess = 0;
     walker->stack = stack;
     walk_on(walker, registers);
-    if (!stack->is_whole && stack->frames.count && !(walker->latest.known >> machine_facts.frame_pointer & 1))
+    stack->lacks_link = machine_facts.has_link_register && stack->frames.count == 1 &&
+                        !(registers->known >> machine_facts.return_address & 1) && !stack->is_whole;
+    if (stack->lacks_link)
+        guess_past_link(walker);
+    else if (!stack->is_whole && stack->frames.count && !(walker->latest.known >> machine_facts.frame_pointer & 1))
         recover_frame_pointer(walker);
 }

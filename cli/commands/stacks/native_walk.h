@@ -16,6 +16,7 @@ struct native_frame {
 struct native_stack {
     ARRAY_OF(struct native_frame) frames;
     bool is_whole;      /* it reaches the thread's start */
+    bool lacks_link;    /* the first frame has its return address in a register that is not known */
     size_t first_guess; /* unless zero, the frames from this index on rest on a search of the stack */
 };
 

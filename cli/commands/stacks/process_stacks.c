@@ -83,7 +83,7 @@ static void read_capture(struct process_stacks *process, const struct address_sp
         close(fd);
 }
 
-static void read_still_thread(void *context, const struct thread_registers *registers)
+static bool read_still_thread(void *context, const struct thread_registers *registers)
 {
     struct reading *reading = context;
     struct thread_stack *thread = reading->thread;
@@ -94,6 +94,7 @@ static void read_still_thread(void *context, const struct thread_registers *regi
     bool is_in_futex = thread->watch.call == SYS_futex &&
                        address_space_read(&reading->space, thread->watch.arguments[0], &mutex, sizeof mutex);
     thread->futex_owner = is_in_futex ? mutex.__data.__owner : 0;
+    return !reading->native.lacks_link;
 }
 
 static char *explain_unread(const struct thread_watch *watch, int error)

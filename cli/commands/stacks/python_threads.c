@@ -76,13 +76,21 @@ static bool is_state_of(struct address_space *space, uintptr_t state, uintptr_t 
     return state % WORD == 0 && address_space_word(space, state + PYTHON_INTERPRETER_OF_THREAD) == interpreter;
 }
 
-/* A pthread_t points at glibc's record of the thread, which begins with its own address. */
+/* A pthread_t points at glibc's record of the thread. On some processors that begins with its own address, and on all
+ * it has its place in a list just before the id. */
+static bool is_thread(struct address_space *space, uintptr_t thread)
+{
+    uintptr_t links = thread + machine_facts.tid_of_pthread - 2 * WORD;
+    return address_space_word(space, thread) == thread ||
+           address_space_word(space, address_space_word(space, links) + WORD) == links;
+}
+
 static int tid_of_state(struct python_threads *python, uintptr_t state)
 {
     struct address_space *space = python->reader.memory;
     uintptr_t thread = address_space_word(space, state + python->reader.layout->id_of_thread);
     int tid;
-    if (address_space_word(space, thread) != thread ||
+    if (!is_thread(space, thread) ||
         !address_space_read(space, thread + machine_facts.tid_of_pthread, &tid, sizeof tid))
         return 0;
     return tid;

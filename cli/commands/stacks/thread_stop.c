@@ -39,12 +39,15 @@ static int await_stop(int tid)
 
 static int trace(const struct stop *stop)
 {
-    if (ptrace(PTRACE_SEIZE, stop->tid, NULL, NULL) != 0 || ptrace(PTRACE_INTERRUPT, stop->tid, NULL, NULL) != 0)
+    struct thread_registers registers;
+    if (ptrace(PTRACE_SEIZE, stop->tid, NULL, NULL) != 0)
+        return -errno;
+    machine_frames_before_stop(stop->tid, &registers);
+    if (ptrace(PTRACE_INTERRUPT, stop->tid, NULL, NULL) != 0)
         return -errno;
     int signal = await_stop(stop->tid);
     if (signal < 0)
         return signal;
-    struct thread_registers registers;
     int error = machine_frames_take_stopped(stop->tid, is_repeatable, &registers);
     if (!error)
         stop->read(stop->context, &registers);

@@ -4,7 +4,8 @@
 
 #include "cli/commands/stacks/machine_frames.h"
 
-typedef void thread_reader(void *context, const struct thread_registers *registers);
+/* Returns false if it lacked a register that only a stop can give. */
+typedef bool thread_reader(void *context, const struct thread_registers *registers);
 
 /* Calls `read` while the thread is stopped. Returns 0; -ETIMEDOUT if it did not stop; -ESRCH if it has ended; or the
  * negative errno of a refusal. The kernel lets the thread go if this command is killed. */

@@ -88,6 +88,13 @@ static bool has_held_still(const struct thread_watch *watch)
     return read_resting_place(&again, &registers) == 0 && !read_status(&again);
 }
 
+/* If that is refused, what has been read stands. */
+static void complete_by_stopping(const struct thread_watch *watch, thread_reader *read, void *context)
+{
+    if (watch->state != THREAD_IN_DEEP_SLEEP && !(system_calls_find(watch->call).traits & SYSTEM_CALL_ENDS_SHORT))
+        thread_stop_and_read(watch->tid, read, context);
+}
+
 static int read_running(struct thread_watch *watch, bool may_stop, thread_reader *read, void *context)
 {
     watch->state = THREAD_RUNNING;
@@ -108,9 +115,12 @@ int thread_watch_read(struct thread_watch *watch, bool may_stop, thread_reader *
         if (error && error != -EBUSY)
             return error;
         if (!error) {
-            read(context, &registers);
-            if (has_held_still(watch))
+            bool is_complete = read(context, &registers);
+            if (has_held_still(watch)) {
+                if (!is_complete && may_stop)
+                    complete_by_stopping(watch, read, context);
                 return 0;
+            }
             last_read = *watch;
             transfers |= (system_calls_find(watch->call).traits & SYSTEM_CALL_ENDS_SHORT) != 0;
         } else if (!transfers && cpu_ns_of(watch->tid) - watch->cpu_ns >= BUSY_NS && !read_status(watch)) {

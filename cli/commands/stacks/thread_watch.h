@@ -1,5 +1,5 @@
 /* Finds a moment at which a thread's stack holds still. A blocked thread is read as it lies, since a stop would end
- * some system calls. Only one that keeps running is stopped. */
+ * some system calls. Only one that keeps running is stopped, and one whose caller is in a register. */
 #ifndef LIBPROF_THREAD_WATCH_H
 #define LIBPROF_THREAD_WATCH_H
 

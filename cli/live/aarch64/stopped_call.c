@@ -3,14 +3,13 @@
 #include "instructions.h"
 #include "report/base/sys.h"
 
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 
-enum { NUMBER_REGISTER = 8, SEARCHED_FOR_SIGNAL_FRAME = 16384 };
+enum { NUMBER_REGISTER = 8, ARGUMENTS = 6, PATIENCE_NS = 100000, NAP_US = 20 };
 
 static bool transfer(enum __ptrace_request request, int tid, long set, void *data, size_t size)
 {
@@ -32,57 +31,59 @@ static bool is_system_call_at(int tid, uint64_t address)
     return (uint32_t)ptrace(PTRACE_PEEKTEXT, tid, address, NULL) == INSTRUCTION_SYSTEM_CALL;
 }
 
-/* /proc shows it for as long as the kernel takes the thread to be in a call. */
-static bool read_first_argument(int tid, uint64_t *argument)
+/* Returns false if the thread is running. */
+static bool read_call(int tid, struct user_regs_struct *registers, struct stopped_call *call)
 {
-    char path[64], text[256], *rest;
+    char path[64], text[256] = "", *next;
     snprintf(path, sizeof path, "/proc/%d/task/%d/syscall", tid, tid);
-    if (sys_read_text(path, text, sizeof text) <= 0 || strtol(text, &rest, 10) < 0 || rest == text)
-        return false;
-    *argument = strtoull(rest, NULL, 16);
+    sys_read_text(path, text, sizeof text);
+    *call = (struct stopped_call){.number = strtol(text, &next, 10)};
+    if (next == text || call->number < 0) {
+        call->number = -1;
+        return *text != 'r';
+    }
+    for (unsigned i = 0; i < ARGUMENTS; i++)
+        registers->regs[i] = strtoull(next, &next, 16);
+    registers->sp = strtoull(next, &next, 16);
+    registers->pc = strtoull(next, &next, 16);
+    call->phase = CALL_INSIDE;
+    call->first_argument = registers->regs[0];
     return true;
 }
 
-static bool recall_first_argument(int tid, uint64_t *argument)
+/* A thread that runs may be just about to wait again. */
+void stopped_call_look(int tid, struct user_regs_struct *registers, struct stopped_call *call)
 {
-    bool is_read = stopped_call_set_number(tid, SYS_getpid) && read_first_argument(tid, argument);
-    return stopped_call_set_number(tid, -1) && is_read;
+    uint64_t end_ns = sys_clock_ns(CLOCK_MONOTONIC) + PATIENCE_NS;
+    while (!read_call(tid, registers, call) && sys_clock_ns(CLOCK_MONOTONIC) < end_ns)
+        usleep(NAP_US);
 }
 
-/* The return from a signal's handler is a call too, and leaves the thread behind the one that the signal interrupted.
- * Its frame, with the same registers, then lies just below the stack. */
-static bool has_returned_from_signal(int tid, const struct user_regs_struct *registers)
+static bool is_same_call(const struct user_regs_struct *seen, const struct stopped_call *call,
+                         const struct user_regs_struct *now, uint64_t after_call)
 {
-    char below[SEARCHED_FOR_SIGNAL_FRAME];
-    for (size_t size = sizeof below; size >= sizeof(ucontext_t); size -= size / 4) {
-        struct iovec copy = {below, size}, original = {(void *)(registers->sp - size), size};
-        if (process_vm_readv(tid, &copy, 1, &original, 1, 0) == (ssize_t)size)
-            return memmem(below, size, registers, offsetof(struct user_regs_struct, pstate)) != NULL;
-    }
-    return false;
+    return (call->phase == CALL_INSIDE || call->phase == CALL_BEHIND) && seen->pc == after_call &&
+           seen->sp == now->sp && (uint64_t)call->number == now->regs[NUMBER_REGISTER] &&
+           memcmp(seen->regs + 1, now->regs + 1, (ARGUMENTS - 1) * sizeof *now->regs) == 0;
 }
 
 bool stopped_call_get(int tid, struct user_regs_struct *registers, struct stopped_call *call)
 {
+    struct user_regs_struct seen = *registers;
+    const struct stopped_call earlier = *call;
     int number;
     if (!transfer(PTRACE_GETREGSET, tid, NT_PRSTATUS, registers, sizeof *registers) ||
         !transfer(PTRACE_GETREGSET, tid, NT_ARM_SYSTEM_CALL, &number, sizeof number))
         return false;
-    uint64_t latest;
-    *call =
-        (struct stopped_call){.number = (long)registers->regs[NUMBER_REGISTER], .first_argument = registers->regs[0]};
     if (number >= 0) {
-        call->phase = CALL_INSIDE;
-        call->number = number;
-        read_first_argument(tid, &call->first_argument);
+        read_call(tid, &seen, call);
     } else if (is_system_call_at(tid, registers->pc)) {
-        call->phase = CALL_AHEAD;
-        call->was_interrupted = recall_first_argument(tid, &latest) && latest == call->first_argument;
-    } else if (is_system_call_at(tid, registers->pc - INSTRUCTION_SIZE) && !has_returned_from_signal(tid, registers) &&
-               recall_first_argument(tid, &call->first_argument)) {
-        call->phase = CALL_BEHIND;
+        bool was_seen = is_same_call(&seen, &earlier, registers, registers->pc + INSTRUCTION_SIZE);
+        *call = (struct stopped_call){CALL_AHEAD, (long)registers->regs[NUMBER_REGISTER], registers->regs[0], was_seen};
+    } else if (is_same_call(&seen, &earlier, registers, registers->pc)) {
+        *call = (struct stopped_call){CALL_BEHIND, earlier.number, earlier.first_argument, false};
     } else {
-        call->number = -1;
+        *call = (struct stopped_call){.phase = CALL_NONE, .number = -1};
     }
     return true;
 }

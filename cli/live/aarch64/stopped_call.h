@@ -1,7 +1,8 @@
 /* The registers of a thread that ptrace has stopped, and the system call that it is at.
  *
  * This kernel prepares to repeat an interrupted call before the stop, and then forgets that there was one. A result has
- * also replaced the first argument. So the call is worked out from the code around the thread's address. */
+ * also replaced the first argument, which ptrace cannot give. So the call is worked out from the code around the
+ * thread's address, and from a look at the thread just before the stop. */
 #ifndef LIBPROF_STOPPED_CALL_H
 #define LIBPROF_STOPPED_CALL_H
 
@@ -20,10 +21,14 @@ struct stopped_call {
     enum call_phase phase;
     long number; /* negative with CALL_NONE */
     uint64_t first_argument;
-    bool was_interrupted; /* with CALL_AHEAD: the thread's latest call had the same first argument */
+    bool was_interrupted; /* with CALL_AHEAD: the thread was seen in it */
 };
 
-/* These set errno if they fail. */
+/* Just before a running thread is stopped. Gives the call that it is blocked in, and that call's registers. */
+void stopped_call_look(int tid, struct user_regs_struct *registers, struct stopped_call *call);
+
+/* These set errno if they fail. The first is given the results of that look, or of the thread's previous stop. A call
+ * that is behind the thread counts only if it is the one that they describe. */
 bool stopped_call_get(int tid, struct user_regs_struct *registers, struct stopped_call *call);
 bool stopped_call_set_registers(int tid, const struct user_regs_struct *registers);
 /* At the entry of a call, -1 makes the kernel pass over it. */

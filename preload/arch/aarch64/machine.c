@@ -3,14 +3,11 @@
 #include <setjmp.h>
 #include <sys/auxv.h>
 
-uintptr_t machine_pointer_guard;
+uintptr_t machine_known_page_size, machine_pointer_guard;
 
-uintptr_t machine_page_size(void)
+void machine_init(void)
 {
-    static uintptr_t size;
-    if (!size)
-        size = getauxval(AT_PAGESZ);
-    return size;
+    machine_known_page_size = getauxval(AT_PAGESZ);
 }
 
 /* The guard itself is private to glibc, but shows in what setjmp makes of a known stack pointer. */

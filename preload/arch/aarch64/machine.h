@@ -20,8 +20,15 @@ static inline bool machine_is_breakpoint(const uint8_t *code)
 
 #define MACHINE_VDSO_CLOCK "__kernel_clock_gettime"
 
-/* The first call must be from isolated code. */
-uintptr_t machine_page_size(void);
+/* Before anything else, as ordinary code. */
+void machine_init(void);
+
+extern uintptr_t machine_known_page_size __attribute__((visibility("hidden")));
+
+static inline uintptr_t machine_page_size(void)
+{
+    return machine_known_page_size;
+}
 
 /* Faults now if the stack has no room for a few small calls. */
 static inline void machine_probe_stack(void)

@@ -22,6 +22,11 @@ static inline bool machine_is_breakpoint(const uint8_t *code)
 
 #define MACHINE_VDSO_CLOCK "__vdso_clock_gettime"
 
+/* Before anything else, as ordinary code. */
+static inline void machine_init(void)
+{
+}
+
 static inline uintptr_t machine_page_size(void)
 {
     return MACHINE_SMALLEST_PAGE_SIZE;

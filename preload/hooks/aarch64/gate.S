@@ -88,8 +88,10 @@ end gate_empty_function
 #define DW_CFA_def_cfa_expression 0x0F
 #define DW_CFA_expression 0x10
 #define DW_CFA_val_expression 0x16
+#define DW_OP_deref 0x06
 #define DW_OP_const1s 0x09
 #define DW_OP_const4u 0x0C
+#define DW_OP_const8u 0x0E
 #define DW_OP_dup 0x12
 #define DW_OP_drop 0x13
 #define DW_OP_and 0x1A
@@ -110,15 +112,16 @@ end gate_empty_function
 #define PC 32
 #define VALUE_OF(register, offset) (0x70 + (register)), ((offset) & 0x7F)
 #define AND_WITH(mask) DW_OP_const1s, ((mask) & 0xFF), DW_OP_and
-#define BLR_X16 0x00, 0x02, 0x3F, 0xD6
+#define STUB_OPENING 0x00, 0x02, 0x3F, 0xD6, 0x1E, 0x00, 0x00, 0x10
 /* Where in the stub the frame is. That is x30, less its signature. LLVM's libunwind leaves x30 stale, and has a register
- * for the address, which libgcc lacks. It is known by its unsigned comparisons, or else by x30 being in no stub. */
+ * for the address, which libgcc lacks. It is known by its unsigned comparisons, or else by x30 being in no stub.
+ * DW_OP_deref_size in the rule for a CFA would crash libdw. */
 #define PLACE \
     VALUE_OF(X30, 0), LITERAL(16), DW_OP_shl, LITERAL(16), DW_OP_shr, \
-        DW_OP_const1s, 0xFF, LITERAL(0), DW_OP_gt, DW_OP_bra, 15, 0, \
-        DW_OP_dup, AND_WITH(-STUB_SIZE), DW_OP_deref_size, 4, DW_OP_const4u, BLR_X16, DW_OP_eq, DW_OP_bra, 4, 0, \
+        DW_OP_const1s, 0xFF, LITERAL(0), DW_OP_gt, DW_OP_bra, 18, 0, \
+        DW_OP_dup, AND_WITH(-STUB_SIZE), DW_OP_deref, DW_OP_const8u, STUB_OPENING, DW_OP_eq, DW_OP_bra, 4, 0, \
         DW_OP_drop, DW_OP_bregx, PC, 0
-#define PLACE_SIZE 32
+#define PLACE_SIZE 35
 /* S plus `offset`. At the stub's start the trampoline's frame is still on the stack. 9 more bytes. */
 #define S_PLUS(offset) \
     PLACE, LITERAL(STUB_SIZE - 1), DW_OP_and, LITERAL(0), DW_OP_eq, LITERAL(5), DW_OP_shl, VALUE_OF(SP, offset), DW_OP_plus

@@ -1,5 +1,7 @@
 #include "preload/hooks/aarch64/intruders.h"
 
+#include "preload/loader/code_pieces.h"
+
 enum { FILTER_BITS = 1 << 18 };
 
 static const char entered_inside[] = "other code jumps into its first bytes";
@@ -44,10 +46,12 @@ static bool is_code(const struct search *search, uintptr_t address)
            (object_find_unwind_entry(search->object, address, &entry) && address < entry.end);
 }
 
-static void scan(const struct search *search, uintptr_t start, uintptr_t end)
+static void scan(const struct code_piece *piece, void *context)
 {
-    for (uintptr_t source = start; source + INSTRUCTION_SIZE <= end; source += INSTRUCTION_SIZE) {
-        uintptr_t destination = instruction_branch_target(plan_code_at(source), source);
+    const struct search *search = context;
+    for (uintptr_t source = (piece->start + INSTRUCTION_SIZE - 1) & -(uintptr_t)INSTRUCTION_SIZE;
+         source + INSTRUCTION_SIZE <= piece->end; source += INSTRUCTION_SIZE) {
+        uintptr_t destination = instruction_branch_target(plan_code_at(source + piece->to_bytes), source);
         struct target *target =
             destination && may_matter(search, destination) ? target_entered_at(search, destination) : NULL;
         if (target && source - target->address >= target->size && is_code(search, source))
@@ -82,9 +86,6 @@ void intruders_find(const struct object *object, struct selection *selection, co
         if (target)
             target->skip_reason = entered_inside;
     }
-    for (const Elf64_Phdr *segment = object->segments; segment < object->segments + object->segment_count; segment++) {
-        uintptr_t start = object->base + segment->p_vaddr;
-        if (needs_scan && segment->p_type == PT_LOAD && (segment->p_flags & (PF_R | PF_X)) == (PF_R | PF_X))
-            scan(&search, (start + INSTRUCTION_SIZE - 1) & -(uintptr_t)INSTRUCTION_SIZE, start + segment->p_filesz);
-    }
+    if (needs_scan)
+        code_pieces_visit(object, selection->file, scan, &search);
 }

@@ -4,7 +4,11 @@
 #include "cli/live/aarch64/stopped_call.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <string.h>
+#include <ucontext.h>
+
+enum { NUMBER_OF_CALL = 8 };
 
 const struct machine_facts machine_facts = {.stack_pointer = 31,
                                             .frame_pointer = 29,
@@ -13,20 +17,48 @@ const struct machine_facts machine_facts = {.stack_pointer = 31,
                                             .has_link_register = true,
                                             .tid_of_pthread = 208};
 
+static void fill(struct thread_registers *registers, const unsigned long long general[31], uint64_t sp, uint64_t pc)
+{
+    *registers = (struct thread_registers){.known = UINT32_MAX, .address = pc};
+    memcpy(registers->values, general, machine_facts.return_address * sizeof *general);
+    registers->values[machine_facts.return_address] = call_code_plain_address(general[machine_facts.return_address]);
+    registers->values[machine_facts.stack_pointer] = sp;
+}
+
+bool machine_frames_behind_signal(struct address_space *space, uintptr_t address, struct thread_registers *registers)
+{
+    uint64_t code;
+    mcontext_t machine;
+    uintptr_t place =
+        registers->values[machine_facts.stack_pointer] + sizeof(siginfo_t) + offsetof(ucontext_t, uc_mcontext);
+    if (!address_space_read(space, address, &code, sizeof code) || code != INSTRUCTIONS_OF_SIGNAL_RETURN ||
+        !address_space_read(space, place, &machine, offsetof(mcontext_t, pstate)))
+        return false;
+    fill(registers, machine.regs, machine.sp, machine.pc);
+    return true;
+}
+
+void machine_frames_before_stop(int tid, struct thread_registers *registers)
+{
+    struct user_regs_struct r = {0};
+    struct stopped_call call;
+    stopped_call_look(tid, &r, &call);
+    r.regs[NUMBER_OF_CALL] = (uint64_t)call.number;
+    fill(registers, r.regs, r.sp, r.pc);
+}
+
 int machine_frames_take_stopped(int tid, bool (*is_repeatable)(long number), struct thread_registers *registers)
 {
-    struct user_regs_struct r;
-    struct stopped_call call;
+    struct user_regs_struct r = {.sp = registers->values[machine_facts.stack_pointer], .pc = registers->address};
+    memcpy(r.regs, registers->values, sizeof r.regs);
+    struct stopped_call call = {CALL_INSIDE, (long)r.regs[NUMBER_OF_CALL], r.regs[0], false};
     if (!stopped_call_get(tid, &r, &call))
         return -errno;
     if (call.phase == CALL_BEHIND && (long)r.regs[0] == -EINTR && is_repeatable(call.number)) {
         stopped_call_rewind(&r, &call);
         stopped_call_set_registers(tid, &r);
     }
-    *registers = (struct thread_registers){.known = UINT32_MAX, .address = r.pc};
-    memcpy(registers->values, r.regs, sizeof r.regs);
-    registers->values[machine_facts.return_address] = call_code_plain_address(r.regs[machine_facts.return_address]);
-    registers->values[machine_facts.stack_pointer] = r.sp;
+    fill(registers, r.regs, r.sp, r.pc);
     return 0;
 }
 

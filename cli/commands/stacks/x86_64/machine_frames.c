@@ -12,6 +12,11 @@ const struct machine_facts machine_facts = {.stack_pointer = 7,
                                             .preserved = 1 << 3 | 0xF << 12,
                                             .tid_of_pthread = 720};
 
+void machine_frames_before_stop(int tid, struct thread_registers *registers)
+{
+    (void)tid, (void)registers;
+}
+
 int machine_frames_take_stopped(int tid, bool (*is_repeatable)(long number), struct thread_registers *registers)
 {
     /* The kernel's own code for a call that starts again, unless a signal's handler runs first. */
@@ -42,6 +47,12 @@ size_t machine_frames_room_for_locals(struct elf_bytes function)
             return code[3];
     }
     return 0;
+}
+
+bool machine_frames_behind_signal(struct address_space *space, uintptr_t address, struct thread_registers *registers)
+{
+    (void)space, (void)address, (void)registers;
+    return false;
 }
 
 /* As gate.S writes a stub: "call *-16(%rsp)", and then "push CALLER(%rip)" and a jump. */
