@@ -42,7 +42,7 @@ COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP \
 sources = $(sort $(shell find $(1) -name '*.[cS]' $(foreach other,$(filter-out $(ARCH),$(ARCHES)),-not -path '*/$(other)/*')))
 
 REPORT_IN_LIBRARY := $(addprefix report/,base elf python settings model io)
-LIBRARY_SOURCES := $(filter-out collectors/cuda_events/% collectors/opencl/layer/% $(LEFT_OUT),\
+LIBRARY_SOURCES := $(filter-out collectors/cuda_events/% collectors/opencl/layer/% preload/marks/tools/itt_entry/% $(LEFT_OUT),\
     $(call sources,preload collectors $(REPORT_IN_LIBRARY)))
 COMMAND_SOURCES := $(filter-out cli/remote/agent/% cli/python/% $(LEFT_OUT),$(call sources,cli report))
 COMMAND_LIBRARIES := -l:libjansson.a -l:libiberty.a -l:liblzma.a -l:libprotobuf-nanopb.a \
@@ -140,7 +140,8 @@ gpu-bundle:
 
 include tests/tests.mk
 include cli/python/python.mk cli/remote/remote.mk collectors/cuda_events/cuda_events.mk report/views/html/html.mk
-include collectors/opencl/layer/layer.mk scripts/bench/bench.mk scripts/emulator/emulator.mk scripts/packaging/packaging.mk
+include collectors/opencl/layer/layer.mk preload/marks/tools/itt_entry/entry.mk
+include scripts/bench/bench.mk scripts/emulator/emulator.mk scripts/packaging/packaging.mk
 include tests/collectors/cuda_events/cuda_events.mk tests/gpu_jobs/gpu_check.mk
 
 clean:

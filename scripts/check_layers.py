@@ -59,12 +59,14 @@ LINKS = {
     "Python's range": ("cli/python", "report/python"),
     "event timer": ("collectors/cuda_events", "collectors/support"),
     "OpenCL's layer": ("collectors/opencl/layer",),
+    "ITT's entry": ("preload/marks/tools/itt_entry",),
 }
 ONLY_IN_THEIR_OWN_LINK = (
     "cli/remote/agent",
     "cli/python",
     "collectors/cuda_events",
     "collectors/opencl/layer",
+    "preload/marks/tools/itt_entry",
 )
 # What stands for the parts that need NVIDIA's headers.
 OF_OTHER_BUILDS = "collectors/absent"

@@ -19,7 +19,7 @@ $(BUILD)/sanitized/objects/%.o: % Makefile | packages-present
 
 $(BUILD)/sanitized/libprof: $(call sanitized,$(COMMAND_SOURCES)) | $(BUILD)/libprof.so
 	@clang $(SANITIZE) -o $@ $^ $(COMMAND_LIBRARIES)
-	@ln -sf ../libprof.so ../libprof-events.so ../libprof-opencl.so $(@D)
+	@ln -sf ../libprof.so ../libprof-events.so ../libprof-opencl.so ../libprof-itt.so $(@D)
 	@$(LINK_DECODER)
 
 $(UNIT_TESTS): $(BUILD)/sanitized/%: $(call sanitized,tests/%.c $(READER_SOURCES))

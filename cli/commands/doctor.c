@@ -48,6 +48,7 @@ static const struct {
     [OF_KERNEL_COUNTERS] = {PROBE_KERNEL, ",cuda", "gpu"},
     [OF_OPENCL_KERNELS] = {PROBE_KERNEL, "", "opencl"},
     [OF_SAMPLES] = {"", "", "cpu"},
+    [OF_LIBRARY_RANGES] = {"", "", "tools"},
 };
 
 static bool uses_gpu(const struct check *check)
@@ -136,6 +137,9 @@ static const char *fault_in(const struct check *check, const struct profile *pro
         return cuda->reason;
     if (collector && collector->reason)
         return collector->reason;
+    /* The libraries come with the programs that use them, so all that can be tried is libprof's side. */
+    if (check->subject == OF_LIBRARY_RANGES && collector)
+        return NULL;
     if (check->subject == OF_SAMPLES && has_cpu_samples(profile))
         return NULL;
     for (size_t i = 0; i < profile->rows.count; i++) {

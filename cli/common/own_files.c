@@ -82,27 +82,31 @@ static void list_dependencies(string_list *paths, const char *folder)
         list_files(paths, folder, is_decoder);
 }
 
+static const char *const companions[] = {OWN_EVENT_TIMER, OWN_OPENCL_LAYER, OWN_ITT_ENTRY};
+
 void own_files_list_beside(string_list *paths, const char *library)
 {
     char folder[PATH_MAX];
     snprintf(folder, sizeof folder, "%s", library);
     drop_last_part(folder);
-    list_append(paths, memory_format("%s/" OWN_EVENT_TIMER, folder));
-    list_append(paths, memory_format("%s/" OWN_OPENCL_LAYER, folder));
+    for (size_t i = 0; i < COUNT_OF(companions); i++)
+        list_append(paths, memory_format("%s/%s", folder, companions[i]));
     list_dependencies(paths, folder);
 }
 
 bool own_files_list(string_list *paths)
 {
-    char command[PATH_MAX], library[PATH_MAX], event_timer[PATH_MAX], layer[PATH_MAX];
-    if (!find_command(command) || !own_files_find(OWN_LIBRARY, library) ||
-        !own_files_find(OWN_EVENT_TIMER, event_timer) || !own_files_find(OWN_OPENCL_LAYER, layer))
+    char command[PATH_MAX], library[PATH_MAX], companion[PATH_MAX];
+    if (!find_command(command) || !own_files_find(OWN_LIBRARY, library))
         return false;
     unsigned failures = memory_failures();
     list_append(paths, memory_copy_text(command));
     list_append(paths, memory_copy_text(library));
-    list_append(paths, memory_copy_text(event_timer));
-    list_append(paths, memory_copy_text(layer));
+    for (size_t i = 0; i < COUNT_OF(companions); i++) {
+        if (!own_files_find(companions[i], companion))
+            return false;
+        list_append(paths, memory_copy_text(companion));
+    }
     drop_last_part(library);
     list_dependencies(paths, library);
     if (memory_failures() != failures)

@@ -12,6 +12,7 @@
 
 #define OWN_LIBRARY "libprof.so"
 #define OWN_EVENT_TIMER "libprof-events.so"
+#define OWN_ITT_ENTRY "libprof-itt.so"
 #define OWN_OPENCL_LAYER "libprof-opencl.so"
 
 /* Gives the absolute path of one of those two. False after saying why not. */

@@ -55,7 +55,7 @@ static bool is_of_program(const struct loaded_object *loaded)
     return !holds(loaded, getauxval(AT_SYSINFO_EHDR)) && !holds(loaded, (uintptr_t)&progress) &&
            strncmp(loaded->object.name, "libZydis.so", strlen("libZydis.so")) != 0 &&
            strcmp(loaded->object.name, "libprof-events.so") != 0 &&
-           strcmp(loaded->object.name, "libprof-opencl.so") != 0;
+           strcmp(loaded->object.name, "libprof-opencl.so") != 0 && strcmp(loaded->object.name, "libprof-itt.so") != 0;
 }
 
 static void gather_one(const struct loaded_object *loaded, void *context)

@@ -10,6 +10,7 @@
 #include "preload/hooks/python/entry.h"
 #include "preload/hooks/sampler_hooks.h"
 #include "preload/loader/runtimes.h"
+#include "preload/marks/tools/tool_search.h"
 
 #include <fcntl.h>
 #include <unwind.h>
@@ -142,6 +143,21 @@ __attribute__((noinline)) static void tell_process_listeners(const struct hook *
     }
 }
 
+static uintptr_t return_argument(uintptr_t argument)
+{
+    return argument;
+}
+
+static void answer_for_getenv(uintptr_t *return_slot)
+{
+    uintptr_t *name = (uintptr_t *)abi_argument(return_slot, 0), caller = *return_slot;
+    const char *answer = tool_search_on_getenv((const char *)*name, is_stub(caller) ? caller_behind(caller) : caller);
+    if (answer) {
+        *name = (uintptr_t)answer;
+        abi_divert(return_slot, (uintptr_t)return_argument);
+    }
+}
+
 /* Does what the hook's flags ask for, and returns whether the call is to be timed after all. */
 __attribute__((noinline)) static bool handle_flags(const struct hook *hook, uintptr_t *return_slot)
 {
@@ -163,6 +179,8 @@ __attribute__((noinline)) static bool handle_flags(const struct hook *hook, uint
         chosen_frames_lend(*(const uintptr_t *)*abi_argument(return_slot, ABI_OBJECT_RESULT_ARGUMENTS + 1));
     if (hook->flags & HOOK_OF_OPENMP && !openmp_entries_on_call(hook, return_slot))
         return false;
+    if (hook->flags & HOOK_READS_VARIABLE)
+        answer_for_getenv(return_slot);
     if (hook->flags & HOOK_CLONES)
         clones_prepare(*abi_argument(return_slot, 2));
     if (hook->flags & HOOK_ENTERS_PYTHON) {

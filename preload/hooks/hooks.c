@@ -9,6 +9,7 @@
 #include "preload/hooks/python/entry.h"
 #include "preload/loader/loader_locks.h"
 #include "preload/loader/object_table.h"
+#include "preload/marks/tools/tool_search.h"
 #include "preload/marks/torch/observer.h"
 #include "preload/process/debug.h"
 #include "preload/process/other_threads.h"
@@ -27,7 +28,7 @@ static bool is_active, has_started, has_patterns;
 
 static bool is_following(void)
 {
-    return is_active && !process.finished && (has_patterns || sampler_is_on);
+    return is_active && !process.finished && (has_patterns || sampler_is_on || tool_search_is_on());
 }
 
 bool hooks_are_active(void)
@@ -201,7 +202,8 @@ static bool prepare_to_wrap(size_t pattern_count)
     has_patterns = pattern_count > 0;
     python_entry_init();
     memory_hooks_init();
-    if (!has_patterns && !sampler_is_on) {
+    if (!has_patterns && !sampler_is_on && !tool_search_warrants_patches()) {
+        tool_search_give_up("nothing else needs libc to be wrapped. To have it even so, name it in LIBPROF_COLLECTORS");
         DEBUG_LOG(DEBUG_HOOKS, "nothing is wrapped, because no function is named");
         return false;
     }
@@ -216,8 +218,10 @@ static bool prepare_to_wrap(size_t pattern_count)
     if (failure)
         DEBUG_LOG(DEBUG_HOOKS, "nothing is wrapped: %s", failure);
     coverage_fail_all(failure);
-    if (failure)
+    if (failure) {
         sampler_give_up("no function of libc can be wrapped: %s", failure);
+        tool_search_give_up(failure);
+    }
     return !failure;
 }
 

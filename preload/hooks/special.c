@@ -2,6 +2,7 @@
 
 #include "abi.h"
 #include "cpu.h"
+#include "preload/marks/tools/tool_search.h"
 #include "preload/stacks/sampler.h"
 #include "report/base/memory.h"
 
@@ -51,6 +52,7 @@ static const struct special_function specials[] = {{"_start", HOOK_NEVER, not_ca
                                                    {"mremap", HOOK_TAKES_MEMORY, NULL},
                                                    {"brk", HOOK_TAKES_MEMORY, NULL},
 
+                                                   {"getenv", HOOK_READS_VARIABLE, NULL},
                                                    {"exit", HOOK_BEGINS_EXIT, NULL},
                                                    {"_exit", HOOK_ENDS_PROCESS, NULL},
                                                    {"_Exit", HOOK_ENDS_PROCESS, NULL},
@@ -155,7 +157,8 @@ bool special_watches_memory;
 unsigned special_flags(const struct special_function *special)
 {
     return special->flags &
-           ~(unsigned)((sampler_is_on ? 0 : HOOK_OF_SAMPLER) | (special_watches_memory ? 0 : HOOK_TAKES_MEMORY));
+           ~(unsigned)((sampler_is_on ? 0 : HOOK_OF_SAMPLER) | (special_watches_memory ? 0 : HOOK_TAKES_MEMORY) |
+                       (tool_search_is_on() ? 0 : HOOK_READS_VARIABLE));
 }
 
 const struct special_function *special_find(const char *symbol, bool is_in_libc)

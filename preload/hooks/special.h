@@ -35,6 +35,7 @@ enum hook_flag {
     HOOK_IS_PRCTL = 1 << 24,
     HOOK_IS_SYSCALL = 1 << 25,
     HOOK_ENTERS_PYTHON = 1 << 26,   /* see python/entry.h */
+    HOOK_READS_VARIABLE = 1 << 27,  /* see tool_search.h */
     HOOK_OF_OPENMP = 1 << 28,       /* see openmp/entries.h */
     HOOK_TAKES_MEMORY = 1 << 29,    /* see memory_hooks.h */
     HOOK_STARTS_BACKWARD = 1 << 30, /* see torch_preset.h */
@@ -42,7 +43,8 @@ enum hook_flag {
     HOOK_OF_SAMPLER = HOOK_STARTS_THREAD | HOOK_IS_PRCTL | HOOK_MAY_WAIT,
     /* These describe libc's function of a name, and no other. It is wrapped even if nobody asked. */
     HOOK_OF_LIBC = HOOK_OF_SAMPLER | HOOK_CHANGES_PROCESS | HOOK_JUMPS | HOOK_CLONES | HOOK_CLOSES_LIBRARY |
-                   HOOK_PROTECTS_MEMORY | HOOK_ADVISES_MEMORY | HOOK_BEGINS_EXIT | HOOK_TAKES_MEMORY,
+                   HOOK_PROTECTS_MEMORY | HOOK_ADVISES_MEMORY | HOOK_BEGINS_EXIT | HOOK_TAKES_MEMORY |
+                   HOOK_READS_VARIABLE,
     /* The gate tells its listeners of these. */
     HOOK_HAS_LISTENER = HOOK_FINDS_SYMBOLS | HOOK_OPENS_LIBRARY | HOOK_OPENS_NAMESPACE | HOOK_CLOSES_LIBRARY |
                         HOOK_PROTECTS_MEMORY | HOOK_ADVISES_MEMORY | HOOK_BEGINS_EXIT,

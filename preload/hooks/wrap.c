@@ -11,6 +11,7 @@
 #include "preload/hooks/shared_code.h"
 #include "preload/hooks/special.h"
 #include "preload/loader/runtimes.h"
+#include "preload/marks/tools/tool_search.h"
 #include "preload/process/debug.h"
 #include "preload/process/other_threads.h"
 #include "preload/stacks/sampler.h"
@@ -148,6 +149,8 @@ static void check_own_hooks(const struct selection *selection)
             sampler_give_up("libc's %s cannot be wrapped: %s", target->symbol, target->skip_reason);
         if (target->skip_reason && target->flags & HOOK_ENTERS_PYTHON)
             python_choice_refuse("the interpreter's PyEval_EvalCode cannot be wrapped; LIBPROF_DEBUG=hooks says why");
+        if (target->skip_reason && target->flags & HOOK_READS_VARIABLE)
+            tool_search_give_up("libc's getenv cannot be wrapped; LIBPROF_DEBUG=hooks says why");
         if (target->skip_reason && target->flags & HOOK_OF_OPENMP && !target->is_wanted)
             messages_warn(WARNING_COVERAGE, "the OpenMP regions or tasks that %s starts have no rows, because %s",
                           target->symbol, target->skip_reason);

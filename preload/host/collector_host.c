@@ -19,7 +19,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MAX_COLLECTORS = 16 };
+enum { MAX_PLUGINS = 16 };
 
 #define HOOK_OF(collector, member) \
     ((collector)->size > offsetof(struct libprof_collector, member) ? (collector)->member : NULL)
@@ -29,8 +29,8 @@ enum { MAX_COLLECTORS = 16 };
 FOR_EACH_LINKED_COLLECTOR(DECLARE)
 static struct libprof_collector *const linked[] = {FOR_EACH_LINKED_COLLECTOR(ADDRESS)};
 
-static struct libprof_collector *started[MAX_COLLECTORS];
-static size_t started_count;
+static struct libprof_collector *started[COLLECTOR_COUNT + MAX_PLUGINS];
+static size_t started_count, plugin_count;
 static bool have_flushed;
 static const struct device_api *api_without_driver;
 
@@ -66,13 +66,16 @@ static void start_plugin(const char *path)
 {
     struct libprof_collector *plugin = NULL;
     const char *reason =
-        started_count == MAX_COLLECTORS ? "it is past the limit of 16 collectors" : plugins_load(path, &plugin);
+        plugin_count == MAX_PLUGINS ? "it is past the limit of 16 plugins" : plugins_load(path, &plugin);
     if (!reason && is_name_taken(plugin->name))
         reason = "another collector has its name";
-    if (reason)
+    if (reason) {
         messages_collector_is_off(path, reason);
-    else
-        start(plugin);
+        return;
+    }
+    size_t earlier_count = started_count;
+    start(plugin);
+    plugin_count += started_count - earlier_count;
 }
 
 /* To preload the event timer is to ask for it. */
@@ -83,7 +86,7 @@ static void start_all(void)
         bool is_replaced = event_timer && id == EVENT_TIMER_REPLACES;
         if (id != COLLECTOR_TIMER && (is_replaced || !settings_has_collector(&settings, id)))
             continue;
-        if (id == COLLECTOR_SAMPLER && !settings.names_sampler && counters_include_samples())
+        if (id == COLLECTOR_SAMPLER && !settings_name_collector(&settings, id) && counters_include_samples())
             facts_collector_state(linked[id]->name, "its work would be in the counters. To have both, add +sampler");
         else
             start(linked[id]);

@@ -1,9 +1,7 @@
-/* The numbers and labels that libprof.h attaches to the open frame. Hook code. */
+#include "preload/marks/notes.h"
+
 #include "preload/frames/frames.h"
 #include "preload/store/capture.h"
-
-EXPORTED void libprof_frame_number(const char *key, int64_t number);
-EXPORTED void libprof_frame_label(const char *key, const char *label);
 
 static bool is_word(const char *text, const char *word)
 {

@@ -110,3 +110,9 @@ bool variables_add_to_list(const char *name, const char *file)
     memory_free(list);
     return is_set;
 }
+
+char *variables_path_beside_library(const char *file)
+{
+    const char *own = own_path(NULL);
+    return own ? memory_format("%.*s%s", (int)(basename(own) - own), own, file) : NULL;
+}

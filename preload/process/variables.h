@@ -14,4 +14,7 @@ int variables_claim(const char *name, const char **other_tool);
  * False without memory. */
 bool variables_add_to_list(const char *name, const char *file);
 
+/* A new string; NULL without memory, or if the library's own path cannot be found. */
+char *variables_path_beside_library(const char *file);
+
 #endif

@@ -149,6 +149,16 @@ struct libprof_site *sites_intern(const struct site_group *group, const char *ke
     return site || !sites_are_full || group->traits.kind == KIND_FUNCTION ? site : group->other_names;
 }
 
+struct libprof_site *sites_intern_alias(const struct site_group *group, const char *key, const char *name)
+{
+    struct libprof_site *site = sites_intern(group, name);
+    process_lock();
+    if (site && site != group->other_names && strlen(key) <= LIMIT_NAME_LENGTH && !sites_find(group, key))
+        add_key(group, site, key);
+    process_unlock();
+    return site;
+}
+
 static struct libprof_site *new_sub_row(const struct libprof_site *base, enum capture_sub_row sub_row, const char *text)
 {
     struct libprof_site *site = new_site(base->group, text, "");

@@ -151,6 +151,9 @@ struct site_group *sites_group(const struct site_traits *traits);
 /* Names of functions and kernels are demangled, and symbols that come out the same are one site. */
 struct libprof_site *sites_intern(const struct site_group *group, const char *key);
 
+/* The site of `name`, which `key` finds from now on. */
+struct libprof_site *sites_intern_alias(const struct site_group *group, const char *key, const char *name);
+
 /* For a C++ function whose row has not just the name of its symbol. */
 struct libprof_site *sites_intern_as(const struct site_group *group, const char *name, const char *signature);
 

@@ -6,7 +6,15 @@
 enum collector_default { ON_ALWAYS, ON_UNLESS_OTHERS_ARE_NAMED, ON_WITH_PAPI_EVENTS, ON_WITH_GPU_METRICS, ON_IF_NAMED };
 
 /* What its values are of, and so what `libprof doctor` runs to try it. */
-enum collector_subject { OF_CALLS, OF_RANGES, OF_KERNELS, OF_KERNEL_COUNTERS, OF_OPENCL_KERNELS, OF_SAMPLES };
+enum collector_subject {
+    OF_CALLS,
+    OF_RANGES,
+    OF_KERNELS,
+    OF_KERNEL_COUNTERS,
+    OF_OPENCL_KERNELS,
+    OF_SAMPLES,
+    OF_LIBRARY_RANGES
+};
 
 /* What becomes of it when a recording begins in a program that is already running. */
 enum collector_lateness { LATE_JOINS, LATE_STAYS_OFF, LATE_IS_REFUSED };
@@ -21,7 +29,9 @@ enum collector_lateness { LATE_JOINS, LATE_STAYS_OFF, LATE_IS_REFUSED };
     X(COLLECTOR_GPU_COUNTERS, "gpu-counters", gpu_counters_collector, ON_WITH_GPU_METRICS, OF_KERNEL_COUNTERS, \
       LATE_IS_REFUSED) \
     X(COLLECTOR_SAMPLER, "sampler", sampler_collector, ON_UNLESS_OTHERS_ARE_NAMED, OF_SAMPLES, LATE_JOINS) \
-    X(COLLECTOR_OPENCL, "opencl", opencl_collector, ON_UNLESS_OTHERS_ARE_NAMED, OF_OPENCL_KERNELS, LATE_STAYS_OFF)
+    X(COLLECTOR_OPENCL, "opencl", opencl_collector, ON_UNLESS_OTHERS_ARE_NAMED, OF_OPENCL_KERNELS, LATE_STAYS_OFF) \
+    X(COLLECTOR_KOKKOS, "kokkos", kokkos_collector, ON_UNLESS_OTHERS_ARE_NAMED, OF_LIBRARY_RANGES, LATE_STAYS_OFF) \
+    X(COLLECTOR_ITT, "itt", itt_collector, ON_UNLESS_OTHERS_ARE_NAMED, OF_LIBRARY_RANGES, LATE_STAYS_OFF)
 
 /* The event timer is in a library of its own. It stands in for another collector, or each launch would count twice. */
 #define FOR_EACH_COLLECTOR(X) \

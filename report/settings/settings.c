@@ -182,7 +182,7 @@ static void parse_collectors(struct parser *parser)
     if (removed >> COLLECTOR_TIMER & 1)
         object_to(parser, PREFIX "COLLECTORS: the timer cannot be turned off, because every frame needs it");
     removed &= ~(1U << COLLECTOR_TIMER);
-    parser->settings->names_sampler = (named | added) >> COLLECTOR_SAMPLER & 1;
+    parser->settings->named_collectors = named | added;
     for (unsigned id = 0; id < COLLECTOR_COUNT; id++) {
         bool is_wanted = (named | added) >> id & 1 || is_on_by_default(parser->settings, defaults[id], named);
         if (is_wanted && !(removed >> id & 1))

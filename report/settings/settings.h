@@ -12,8 +12,14 @@ struct settings {
      * of the functions file, and the collectors are the complete set: names, and then the paths of plugins, which
      * have a slash. */
     string_list items[SETTING_COUNT];
-    bool names_sampler; /* it is not on merely by default */
+    unsigned named_collectors; /* a bit for each id */
 };
+
+/* Whether it is not on merely by default. */
+static inline bool settings_name_collector(const struct settings *settings, enum collector_id id)
+{
+    return settings->named_collectors >> id & 1;
+}
 
 /* Reads the LIBPROF_* entries of `environment` into zeroed `settings`. Relative paths start at `folder`.
  * Each bad value goes to `complain`, and is then left out. Returns how many there were. */

@@ -298,6 +298,7 @@ def test_root_attaches_to_another_user_who_cannot_read_the_library(puppet_path, 
         "libprof",
         "libprof.so",
         "libprof-events.so",
+        "libprof-itt.so",
         "libprof-opencl.so",
         *(path.name for path in BUILD.glob("libZydis*")),
     ):

@@ -29,7 +29,7 @@ def driver(tmp_path_factory):
 def test_each_collector_gets_a_verdict_and_nothing_is_left_behind(tmp_path):
     done = libprof("doctor", cwd=tmp_path, env={"TMPDIR": tmp_path, "LIBPROF_OUTPUT": "mine.json"})
     found = verdicts(done)
-    assert [found[name] for name in ("functions", "timer", "nvtx", "papi", "rusage")] == ["works"] * 5
+    assert [found[name] for name in ("functions", "timer", "nvtx", "papi", "rusage", "kokkos", "itt")] == ["works"] * 7
     assert all(re.match(r"unavailable +there is no CUDA driver.*Install", found[name]) for name in GPU_COLLECTORS)
     assert (done.status, done.err, list(tmp_path.iterdir())) == (1, "", [])
 

@@ -35,7 +35,7 @@ def test_header_is_valid_in_strict_c_and_in_cxx():
     ("collectors", "names"),
     [
         ("{}", ["timer", "faulty"]),
-        (" + {} ,+{}", ["timer", "cuda", "nvtx", "sampler", "opencl", "faulty"]),
+        (" + {} ,+{}", ["timer", "cuda", "nvtx", "sampler", "opencl", "kokkos", "itt", "faulty"]),
         ("rusage,mine.so,./mine.so", ["timer", "rusage", "faulty"]),
         ("rusage,./mine.so,-mine.so", ["timer", "rusage"]),
     ],

@@ -31,7 +31,7 @@ def wrapped_by(preset, library):
 def test_torch_counts_agree_with_its_own_profiler(profile):
     models = ROOT / ".deps/torch-models"
     command = [models / "bin/python", TESTS / "programs/torch_model.py", models / "distilgpt2"]
-    done = profile(command, presets="torch", only_in="inference")
+    done = profile(command, presets="torch", only_in="inference", collectors="-itt")
     ours, theirs = done.report.calls, json.loads(done.out)
     assert ours["aten::addmm"] == 24
     assert len(ours) > 30

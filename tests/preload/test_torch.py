@@ -32,7 +32,7 @@ def calls_under(report, scope):
 @pytest.mark.parametrize("python", RELEASES)
 def test_counts_are_those_of_torch_profiler(python, tmp_path):
     command = [python, WORK, "training", "overloads", "repeats", "exported", "int8", "scripted"]
-    done = profile_in(tmp_path, command, presets="torch", collectors="-sampler")
+    done = profile_in(tmp_path, command, presets="torch", collectors="-sampler,-itt")
     report, theirs = done.report, json.loads(done.out)
     # PyPI's wheel asks ldconfig for NVIDIA's libraries, with an environment of its own.
     assert [warning for warning in report["warnings"] if "ldconfig ran unprofiled" not in warning] == []

@@ -23,8 +23,8 @@ def test_library_exports_only_its_entry_points():
     assert sorted(exported) == [
         *("InitializeInjection", "InitializeInjectionNvtx2", "__asan_default_options", "__gmon_start__"),
         *("libprof_attach", "libprof_attach_mailbox", "libprof_block_begin", "libprof_block_end", "libprof_block_mark"),
-        *("libprof_frame_label", "libprof_frame_number", "libprof_opencl_join", "libprof_python_meet"),
-        *("libprof_python_range_close", "libprof_python_range_open", "libprof_python_refresh"),
+        *("libprof_frame_label", "libprof_frame_number", "libprof_itt_join", "libprof_opencl_join"),
+        *("libprof_python_meet", "libprof_python_range_close", "libprof_python_range_open", "libprof_python_refresh"),
         *("libprof_python_span_close", "libprof_python_span_open", "libprof_range_begin", "libprof_range_end"),
         *("libprof_recording_pause", "libprof_recording_resume", "libprof_rescan"),
     ]

@@ -2,8 +2,12 @@
 
 #include "cli/commands/probes/probe_nvidia.h"
 #include "cli/commands/probes/probe_opencl.h"
+#include "cli/common/own_files.h"
 #include "report/base/sys.h"
 
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -18,12 +22,24 @@ static void work(void)
     }
 }
 
+/* As ITT does. */
+static void look_for_tool(void)
+{
+    const char *path = getenv("INTEL_LIBITTNOTIFY64");
+    if (path && strcmp(basename(path), OWN_ITT_ENTRY) == 0 && !dlopen(path, RTLD_NOW))
+        printf("%s", dlerror());
+}
+
 int probe_run(const char *what)
 {
     volatile pid_t parent = getppid();
     (void)parent;
     if (strcmp(what, "opencl") == 0)
         return probe_opencl() ? 0 : PROBE_HAS_NO_DEVICE;
+    if (strcmp(what, "tools") == 0) {
+        look_for_tool();
+        return 0;
+    }
     bool uses_gpu = strcmp(what, "gpu") == 0;
     if (!uses_gpu)
         work();
