@@ -50,7 +50,11 @@ bool attempt(void (*work)(void), struct timespec patience)
                      programs[COUNT_OF(signals)];
     for (size_t i = 0; i < COUNT_OF(signals); i++)
         sigaction(signals[i], &own, &programs[i]);
+    /* From glibc 2.41, abort passes over the handler of a blocked signal. */
+    uint64_t aborting = 1ULL << (SIGABRT - 1);
+    SYS(rt_sigprocmask, SIG_UNBLOCK, &aborting, NULL, sizeof aborting);
     bool has_ended = run_against(timer, work, patience);
+    SYS(rt_sigprocmask, SIG_BLOCK, &aborting, NULL, sizeof aborting);
     SYS(timer_delete, timer);
     for (size_t i = 0; i < COUNT_OF(signals); i++)
         sigaction(signals[i], &programs[i], NULL);

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from gpu_check.reports import Json, gpu_nodes, losses, row
 from gpu_check.runner import ROOT, Runner
-from gpu_check.verdicts import Verdict, verdict_of
+from gpu_check.verdicts import Unchecked, Verdict, verdict_of
 
 LAUNCHES = 300
 
@@ -29,5 +29,8 @@ def kernels(runner: Runner, driver: str) -> Verdict:
     flags = [f"-I{runner.build}/include", f"-idirafter{bundle}/include", f"-L{libraries}", "-pthread"]
     linking = [f"-Wl,--disable-new-dtags,-rpath={libraries}", "-l:libOpenCL.so.1"]
     runner.alone("build-opencl", ["cc", *flags, "-o", program, ROOT / "tests/programs/opencl_work.c", *linking])
-    done = runner.profiled("opencl", [program, "timed", str(LAUNCHES)], environment={"OCL_ICD_VENDORS": str(vendors)})
+    environment = {"OCL_ICD_VENDORS": str(vendors)}
+    if runner.run("opencl-set-up", [program], environment).status != 0:
+        raise Unchecked(f"{driver} is not installed, or offers no device")
+    done = runner.profiled("opencl", [program, "timed", str(LAUNCHES)], environment=environment)
     return verdict_of(faults_of(done.report, done.out))

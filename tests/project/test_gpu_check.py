@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import sys
+import tarfile
 import time
 from pathlib import Path
 
@@ -256,9 +257,9 @@ def test_python_item_passes_on_the_stand_in_and_its_judges_notice_wrong_reports(
 
 def test_opencl_check_passes_on_pocl_and_a_missing_driver_is_no_pass(runner, monkeypatch, tmp_path):
     monkeypatch.setenv("POCL_CACHE_DIR", str(tmp_path))
-    with pytest.raises(Unchecked):
+    with pytest.raises(Unchecked, match="is not installed"):
         opencl_checks.kernels(runner, "libno-such-driver.so.1")
-    runner.runs.pop("opencl").report_path.unlink()
+    del runner.runs["opencl-set-up"]
     assert opencl_checks.kernels(runner, Path("/etc/OpenCL/vendors/pocl.icd").read_text().strip()) == Verdict(PASSED)
     assert [*opencl_checks.faults_of(runner.runs["opencl"].report, "5 6")]
 
@@ -342,6 +343,18 @@ def gpu_check(*arguments, **environment):
     return run(
         [sys.executable, "-m", "gpu_check", BUILD, *arguments], env={"PYTHONPATH": ROOT / "scripts"} | environment
     )
+
+
+def test_command_builds_its_programs_and_keeps_its_summary_and_logs(tmp_path):
+    player = f"#!/bin/sh\nexec {REPLAY} <{SYNTHETIC}"
+    nvcc = tmp_path / "nvcc"
+    nvcc.write_text(f'#!/bin/sh\nwhile [ "$1" != -o ]; do shift; done\necho "{player}" >"$2"; chmod +x "$2"')
+    nvcc.chmod(0o755)
+    done = gpu_check("injection", OUT=tmp_path / "out", PATH=f"{tmp_path}:{os.environ['PATH']}")
+    assert done.status == 3
+    assert "2 of 3 passed; not checked: torch" in (tmp_path / "out/summary.txt").read_text()
+    with tarfile.open(tmp_path / "out/logs.tar.gz") as logs:
+        assert {"./build-loops-static.out", "./import-torch.err", "./static-sync.json"} <= set(logs.getnames())
 
 
 def test_unknown_item_is_refused_with_the_list_which_the_manual_has_too():

@@ -47,7 +47,8 @@ CUptiResult standin_enter(const char *function)
         pause();
     if (strcmp(how, "crash") == 0)
         raise(SIGSEGV);
-    if (strcmp(how, "abort") == 0)
+    /* As abort does from glibc 2.41, where a blocked signal means the end. */
+    if (strcmp(how, "abort") == 0 && raise(SIGABRT) == 0 && signal(SIGABRT, SIG_DFL) != SIG_ERR)
         abort();
     return (CUptiResult)strtol(how, NULL, 10);
 }
