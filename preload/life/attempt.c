@@ -42,7 +42,7 @@ bool attempt(void (*work)(void), struct timespec patience)
 {
     struct sigevent alarm = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = TIME_IS_UP};
     alarm._sigev_un._tid = (pid_t)SYS(gettid);
-    int timer;
+    int timer = -1;
     if (SYS(timer_create, CLOCK_MONOTONIC, &alarm, &timer) != 0)
         return false;
     __atomic_store_n(&attempting_thread, alarm._sigev_un._tid, __ATOMIC_RELEASE);

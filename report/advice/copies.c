@@ -39,9 +39,9 @@ static bool overlap_no_kernels(const struct evidence *evidence, const struct cop
         copy_ns += row->key.kind == KIND_COPY ? (double)row->total_ns : 0;
     }
     struct gpu_time time = evidence_gpu_time(evidence);
-    double overlap_ns = kernel_ns + copy_ns - (time.span_ns - time.idle_ns);
+    double overlap_ns = kernel_ns + copy_ns - (double)(time.span_ns - time.idle_ns);
     return percent_of(kernel_ns, time.span_ns) >= LEAST_GPU_PERCENT &&
-           percent_of(fabs(overlap_ns), (double)copies->ns) <= MOST_OVERLAP_PERCENT;
+           percent_of(fabs(overlap_ns), copies->ns) <= MOST_OVERLAP_PERCENT;
 }
 
 void rule_blocking_copies(const struct evidence *evidence, struct finding *finding)
