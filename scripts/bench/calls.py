@@ -42,7 +42,7 @@ def rounds_under_libprof(bench: Bench, arguments: Sequence[str], **settings: str
     report = bench.report()
     check_count("libprof", count_calls(report), made)
     for collector in report["collectors"]:
-        if collector["state"] != "active" and collector["name"] not in ("cuda", "nvtx"):
+        if collector["state"] != "active" and collector["name"] not in ("cuda", "nvtx", "opencl"):
             raise BenchError(f"{collector['name']} is unavailable: {collector['reason']}")
     return rounds
 

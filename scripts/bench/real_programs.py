@@ -1,13 +1,13 @@
 """Whole runs of real programs, from their start to the written report, beside the bare run."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 from bench.figures import Figure, at_most, compare_times, compare_to_release
 from bench.gguf import write_model
-from bench.harness import DEPS, Bench, BenchError, Command, count_calls, take_turns
+from bench.harness import DEPS, Bench, BenchError, Command, Run, count_calls, take_turns
 
-REPEATS, NUMPY_REPEATS = 5, 21
+REPEATS, NUMPY_REPEATS = 5, 31
 QUERIES = """
 create table t as select value as n, printf('%08x', value * 2654435761 % 4294967296) as word, value % 97 as class
     from generate_series(1, {rows});
@@ -71,18 +71,27 @@ def measure(bench: Bench) -> Iterator[Figure]:
     yield from compare(bench, "llama.cpp", llama(bench), choices)
 
 
+def run_numpy(bench: Bench, **settings: str) -> tuple[Run, int]:
+    run = bench.run(NUMPY, ONE_THREAD | (bench.preload(**settings) if settings else {}))
+    calls = count_calls(bench.report()) if settings else 0
+    if settings and not calls:
+        raise BenchError(f"libprof recorded no call of numpy with {settings}")
+    return run, calls
+
+
 def measure_numpy(bench: Bench) -> Iterator[Figure]:
     """The release has no sampler."""
-    blas = {"presets": "blas"}
-    trials: dict[str, Callable[[], tuple[float, int]]] = {
-        "bare": lambda: (wall_ns(bench, NUMPY), 0),
-        "sampled": partial(under_libprof, bench, NUMPY, blas),
-        "unsampled": partial(under_libprof, bench, NUMPY, blas | {"collectors": "-sampler"}),
-        "released": partial(under_libprof, bench.released(), NUMPY, blas),
+    trials = {
+        "bare": partial(run_numpy, bench),
+        "sampled": partial(run_numpy, bench, presets="blas"),
+        "unsampled": partial(run_numpy, bench, presets="blas", collectors="-sampler"),
+        "released": partial(run_numpy, bench.released(), presets="blas"),
     }
     runs = take_turns(NUMPY_REPEATS, trials)
-    times = {what: [time_ns for time_ns, _ in results] for what, results in runs.items()}
+    wall = {what: [run.wall_ns for run, _ in results] for what, results in runs.items()}
+    processor = {what: [run.processor_ns for run, _ in results] for what, results in runs.items()}
     what = f"numpy, `--presets blas`: {runs['sampled'][-1][1]:,} calls"
-    yield compare_times(what, times["sampled"], "bare", times["bare"], at_most(1.1))
-    yield compare_to_release("the same", times["sampled"], times["released"])
-    yield compare_times("the same, with no sampler", times["unsampled"], "bare", times["bare"])
+    yield compare_times(what, wall["sampled"], "bare", wall["bare"], at_most(1.1))
+    yield compare_times("its processor time", processor["sampled"], "bare", processor["bare"], at_most(1.1))
+    yield compare_to_release("its processor time", processor["sampled"], processor["released"])
+    yield compare_times("that, with no sampler", processor["unsampled"], "bare", processor["bare"])
