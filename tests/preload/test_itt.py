@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from harness import BUILD, LIBRARY, compile_with, succeed
+from harness import BUILD, LIBRARY, TESTS, compile_with, succeed
 from pytorch import RELEASES, WHEEL, needs_pytorch, profile_in
 
 TEAM = {"OMP_NUM_THREADS": 3, "OMP_WAIT_POLICY": "passive"}
@@ -31,9 +31,10 @@ with torch.no_grad():
 """
 
 
-@pytest.fixture
-def app(program):
-    return program("onednn.c", "-ldnnl")
+@pytest.fixture(scope="module")
+def app(tmp_path_factory):
+    source = TESTS / "programs/onednn.c.in"
+    return compile_with("gcc", tmp_path_factory.mktemp("onednn") / "app", "-x", "c", source, "-ldnnl")
 
 
 def test_each_primitive_of_onednn_is_one_call_with_no_flags(app, profile):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import ROOT, compile_with, succeed
+from harness import ROOT, TESTS, compile_with, succeed
 from pytorch import profile_in
 
 STEPS = 20
@@ -21,9 +21,10 @@ print([round(float(circuit(step / 10)), 9) for step in range(5)])
 """
 
 
-@pytest.fixture
-def app(program):
-    return program("kokkos.cc", "-O1", "-I/usr/include/trilinos", "-ltrilinos_kokkoscore")
+@pytest.fixture(scope="module")
+def app(tmp_path_factory):
+    source = ["-O1", "-I/usr/include/trilinos", "-x", "c++", TESTS / "programs/kokkos.cc.in"]
+    return compile_with("g++", tmp_path_factory.mktemp("kokkos") / "app", *source, "-ltrilinos_kokkoscore")
 
 
 @pytest.fixture

@@ -5,11 +5,13 @@ from collections import Counter
 
 import pytest
 
-from harness import TESTS, compile_with, libprof, succeed
+from attaching import attach_briefly, running
+from harness import TESTS, checked_report, compile_with, libprof, succeed
 
 THREADS = 3
 BUILDS = {
     "libgomp": ("gcc", "-fopenmp"),
+    "static-libgomp": ("gcc", "-fopenmp", "-l:libgomp.a", "-Wl,--as-needed"),
     "libomp": ("clang", "-fopenmp"),
     "libomp-for-gcc": ("gcc", "-fopenmp", "-Wl,--no-as-needed,-l:libomp.so.5"),
 }
@@ -195,6 +197,17 @@ def test_auto_leaves_the_regions_of_another_presets_library_to_that_preset(progr
         report = profile([command, *scene], env=QUIET, presets=presets).report
         assert calls_of(report, "omp thread") == THREADS
         assert report.calls["GOMP_barrier"] == THREADS
+
+
+@pytest.mark.parametrize("cycles", [5, pytest.param(60, marks=pytest.mark.large)])
+def test_program_goes_on_while_libprof_attaches_and_leaves_among_its_regions(app, cycles):
+    with running(app, "serving", env=QUIET) as server:
+        for _ in range(cycles):
+            report = checked_report(attach_briefly(server.pid, "-p", "openmp", duration="50ms"))
+            assert abs(calls_of(report, "omp thread") - THREADS * calls_of(report, "omp parallel")) <= THREADS
+            assert not [path for path in shapes(report) if path.startswith("thread")]
+        assert calls_of(report, "omp task") > 0
+        server.finish()
 
 
 def test_tree_says_which_thread_did_each_part(program, play):

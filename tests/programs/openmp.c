@@ -3,6 +3,7 @@
 #include "libprof.h"
 
 #include <omp.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -120,12 +121,6 @@ SCENE task_loop(void)
 
 SCENE many_tasks(void){FOR_270(ONE_TASK, 1)}
 
-SCENE even(void)
-{
-#pragma omp parallel num_threads(THREADS)
-    usleep(4 * UNIT_US);
-}
-
 SCENE uneven(void)
 {
 #pragma omp parallel num_threads(THREADS)
@@ -142,21 +137,6 @@ SCENE uneven_before_barrier(void)
             usleep(i == 1 ? 4 * UNIT_US : UNIT_US);
         leaf(1);
     }
-}
-
-SCENE slow_in_turn(void)
-{
-    static int round;
-    round++;
-#pragma omp parallel num_threads(THREADS)
-    usleep(omp_get_thread_num() == round % THREADS ? 4 * UNIT_US : UNIT_US);
-}
-
-SCENE spinning(void)
-{
-#pragma omp parallel num_threads(THREADS)
-    for (volatile long i = 0; i < 20000000; i++)
-        continue;
 }
 
 SCENE paused(void)
@@ -180,6 +160,20 @@ SCENE forking(void)
     }
 }
 
+/* Until its input ends. It aborts if a region or a task has not done its work. */
+SCENE serving(void)
+{
+    puts("ready");
+    fflush(stdout);
+    while (poll(&(struct pollfd){.events = POLLIN}, 1, 0) <= 0) {
+        total = 0;
+        plain();
+        task_loop();
+        if (total != 7 * THREADS * (THREADS - 1) / 2 + ITEMS * (ITEMS - 1) / 2)
+            abort();
+    }
+}
+
 int main(int argc, char **argv)
 {
 #define NAMED(scene) {#scene, scene},
@@ -187,9 +181,8 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(void);
     } scenes[] = {NAMED(plain) NAMED(loops) NAMED(task_reduction) NAMED(sharing_10) NAMED(sharing_90) NAMED(sharing_270)
-                      NAMED(nested) NAMED(tasks) NAMED(task_loop) NAMED(many_tasks) NAMED(even) NAMED(uneven)
-                          NAMED(uneven_before_barrier) NAMED(slow_in_turn) NAMED(spinning) NAMED(paused)
-                              NAMED(forking)};
+                      NAMED(nested) NAMED(tasks) NAMED(task_loop) NAMED(many_tasks) NAMED(uneven)
+                          NAMED(uneven_before_barrier) NAMED(paused) NAMED(forking) NAMED(serving)};
     size_t chosen = 0;
     while (strcmp(scenes[chosen].name, argv[1]) != 0)
         chosen++;

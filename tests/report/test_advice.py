@@ -73,7 +73,7 @@ def spread(name, *milliseconds, over="threads", **process):
 
 
 def team(*members, ms=800, calls=10):
-    """A parallel region. Each member is its milliseconds in the body, those of them in a barrier, and maybe its calls."""
+    """A region. Each member is its milliseconds in the body, those of them in a barrier, and maybe its calls."""
     rows = [
         row("omp parallel solve", (ms * MS // calls, calls), kind="range", roles=["parallel-region"]),
         row("omp thread solve", (MS, calls * len(members)), kind="range", roles=["team-member"]),
@@ -155,8 +155,8 @@ FIRES = {
     "imbalance of ranks": (spread("work", 500, 500, 500, 900, over="ranks"), "over 4 ranks: rank 3 spent 900 ms"),
     "idle-threads at the end of a region": (
         team((200, 0), (800, 0), (200, 0)),
-        "omp parallel solve leaves its 3 threads idle for 50% of its 800 ms: thread 12 worked for 800 ms, against a mean "
-        "of 400 ms and a least of 200 ms. The others wait for that thread",
+        "omp parallel solve leaves its 3 threads idle for 50% of its 800 ms: thread 12 worked for 800 ms, against a "
+        "mean of 400 ms and a least of 200 ms. The others wait for that thread",
     ),
     "idle-threads in a barrier": (team((800, 600), (800, 0), (800, 600)), "50% .* thread 12 worked for 800 ms"),
     "idle-threads that are slow in turn": (team((400, 0), (410, 0)), "49% .* No one thread"),

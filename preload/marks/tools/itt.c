@@ -20,7 +20,7 @@
 #include <unistd.h>
 
 /* ITT's own layouts, as far as they are needed. A `reserved` field belongs to the tool. */
-struct itt_domain {
+struct itt_domain {          /* NOLINT(clang-analyzer-optin.performance.Padding) */
     volatile int is_enabled; /* the program tests it before each call, and may clear it */
     const char *name;
     void *wide_name;
@@ -193,12 +193,6 @@ static void end_overlapped_task(struct itt_domain *domain, struct itt_id id)
     keyed_ranges_end(key_of(domain, id));
 }
 
-static void mark(struct itt_domain *domain, struct itt_id id, const struct itt_string *name)
-{
-    (void)id;
-    ranges_mark(site_of(domain, name));
-}
-
 static const struct {
     const char *name;
     void *function;
@@ -210,7 +204,6 @@ static const struct {
     {"__itt_task_end", end_task},
     {"__itt_task_begin_overlapped", begin_overlapped_task},
     {"__itt_task_end_overlapped", end_overlapped_task},
-    {"__itt_marker", mark},
 };
 
 struct arrival {

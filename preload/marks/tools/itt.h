@@ -1,4 +1,4 @@
-/* The itt collector: the tasks and markers of Intel's ITT, which oneDNN and PyTorch's emit_itt() use. */
+/* The itt collector: the tasks of Intel's ITT, which oneDNN and PyTorch's emit_itt() use. */
 #ifndef LIBPROF_ITT_H
 #define LIBPROF_ITT_H
 
