@@ -1,5 +1,6 @@
 #include "collectors/cuda_events/lookup.h"
 
+#include "collectors/cuda_events/glibc_version.h"
 #include <dlfcn.h>
 #include <errno.h>
 #include <stddef.h>
@@ -12,7 +13,7 @@ static void *driver_handle, *in_driver[ENTRY_COUNT], *next[ENTRY_COUNT];
 __attribute__((noinline)) void *lookup_ask_glibc(void *handle, const char *name)
 {
     if (!LOAD(glibc_dlsym))
-        STORE(glibc_dlsym, dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.2.5"));
+        STORE(glibc_dlsym, dlvsym(RTLD_NEXT, "dlsym", glibc_version_of_dlsym));
     void *volatile found = LOAD(glibc_dlsym)(handle, name);
     return found;
 }

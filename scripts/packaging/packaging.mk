@@ -16,6 +16,9 @@ override CPPFLAGS += --sysroot=$(SYSROOT) $(if $(IS_CROSS),-isystem $(SYSROOT)/u
     -idirafter $(PORTABLE)/include -idirafter $(CROSS_ROOT)/usr/include -idirafter $(CROSS_ROOT)/usr/include/$(ARCH)-linux-gnu
 override LDFLAGS += --sysroot=$(SYSROOT) -B$(SYSROOT)/usr/lib64 -L$(SYSROOT)/usr/lib64 -L$(SYSROOT)/lib64 \
     -L$(PORTABLE)/lib -Wl,-rpath-link,$(SYSROOT)/lib64:$(PORTABLE)/lib $(CROSS_LIBRARIES:%=-L%)
+ifeq ($(ARCH),aarch64)
+COMMAND_LIBRARIES := $(filter-out -ldw -lelf -lz,$(COMMAND_LIBRARIES)) $(patsubst %,-l:lib%.a,dw elf z bz2 lzma)
+endif
 COMMAND_LIBRARIES += -ldl -lutil -pthread -Wl,--disable-new-dtags,-rpath,'$$ORIGIN/../libexec/libprof:$$ORIGIN/../lib/libprof:$$ORIGIN'
 endif
 

@@ -51,7 +51,7 @@ def test_kernels_are_attributed_to_python_functions_and_lines(collectors, python
     done = profile([python, script, program("launchers.cc", *STANDIN, *LIBRARY)], stacks="on", collectors=collectors)
     report, lines = done.report, Counter()
     paths = {path: calls for path, calls in report.paths.items() if path.endswith(("gemm", "sort"))}
-    forward = r"<module>/step/Model.forward/.*ffi_call.*/launch_from_python/launch/cuLaunchKernel/gemm"
+    forward = r"<module>/step/Model.forward/.*ffi.*/launch_from_python/launch/cuLaunchKernel/gemm"
     assert sum(calls for path, calls in paths.items() if re.fullmatch(forward, path)) == 6
     assert sum(calls for path, calls in paths.items() if re.match(r"<module>/step/.*qsort.*/compare/", path)) == 3
     assert not any("_PyEval" in path for path in paths)

@@ -89,13 +89,15 @@ static void repeats(long number)
 static void pointers(long unused)
 {
     (void)unused;
-    char *pages = mmap(NULL, 3 * 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    CHECK(pages != MAP_FAILED && !mprotect(pages + 4096, 4096, PROT_NONE) && !munmap(pages + 8192, 4096));
-    char *beyond_file = mmap(NULL, 4096, PROT_READ, MAP_SHARED, memfd_create("empty", 0), 0);
-    memcpy(pages + 4092, (char[]){'e', 'd', 'g', 'e'}, 4);
-    const void *const all[] = {"abc",        pages + 4092,    pages + 4094, pages + 4096,
-                               pages + 8192, (void *)-1L,     (void *)8,    (void *)0x8000000000000000,
-                               beyond_file,  (char[]){"abc"}, NULL};
+    size_t page = (size_t)getpagesize();
+    char *pages = mmap(NULL, 3 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(pages != MAP_FAILED && !mprotect(pages + page, page, PROT_NONE) && !munmap(pages + 2 * page, page));
+    char *beyond_file = mmap(NULL, page, PROT_READ, MAP_SHARED, memfd_create("empty", 0), 0);
+    memcpy(pages + page - 4, (char[]){'e', 'd', 'g', 'e'}, 4);
+    const void *const all[] = {
+        "abc",       pages + page - 4, pages + page - 2,           pages + page, pages + 2 * page,
+        (void *)-1L, (void *)8,        (void *)0x8000000000000000, beyond_file,  (char[]){"abc"},
+        NULL};
     for (size_t i = 0; i < COUNT_OF(all); i++)
         t_pointer(all[i]);
 }

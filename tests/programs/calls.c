@@ -49,7 +49,7 @@ TARGET long t_pong(long n)
 TARGET void t_touch(char *pages, long count)
 {
     for (long i = 0; i < count; i++)
-        pages[i * 4096] = 1;
+        pages[i * getpagesize()] = 1;
 }
 
 static void repeat(long count)
@@ -112,8 +112,8 @@ static void crowd(long count)
 
 static void touch(long count)
 {
-    char *pages = mmap(NULL, (size_t)count * 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    madvise(pages, (size_t)count * 4096, MADV_NOHUGEPAGE);
+    char *pages = mmap(NULL, (size_t)count * getpagesize(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    madvise(pages, (size_t)count * getpagesize(), MADV_NOHUGEPAGE);
     t_touch(pages, count);
 }
 

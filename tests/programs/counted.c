@@ -23,11 +23,11 @@ static void use_cpu(long ns)
 
 static void touch_pages(long count)
 {
-    char *pages = mmap(NULL, count * 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *pages = mmap(NULL, count * getpagesize(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     CHECK(pages != MAP_FAILED);
-    madvise(pages, count * 4096, MADV_NOHUGEPAGE);
+    madvise(pages, count * getpagesize(), MADV_NOHUGEPAGE);
     for (long i = 0; i < count; i++)
-        pages[i * 4096] = 1;
+        pages[i * getpagesize()] = 1;
 }
 
 TARGET void t_touch(long count)

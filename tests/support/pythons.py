@@ -2,9 +2,9 @@
 
 import pytest
 
-from harness import PYTHON, ROOT, TESTS
+from harness import IS_EMULATED, PYTHON, ROOT, TESTS
 
-IN_CI = ["debian", "3.14"]
+IN_CI = ["debian"] if IS_EMULATED else ["debian", "3.14"]
 OTHERS = ["3.9", "3.10", "3.12", "3.13", "3.13t", "3.14t"]
 WORK = TESTS / "programs/python_work.py"
 

@@ -20,6 +20,7 @@ static CUresult launch_graph(CUgraphExec graph, CUstream stream)
 
 void *dlsym(void *handle, const char *name)
 {
-    void *(*real)(void *, const char *) = dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.2.5");
+    void *(*real)(void *, const char *) =
+        dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.2.5") ?: dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.17");
     return strcmp(name, "cuGraphLaunch") == 0 ? (void *)launch_graph : real(handle, name);
 }

@@ -91,7 +91,8 @@ CUresult cuKernelGetAttribute(int *value, CUfunction_attribute attribute, CUkern
 /* Like the real one it gives its own exported functions, and does not go through dlsym. */
 CUresult cuGetProcAddress(const char *name, void **found, int version, cuuint64_t flags)
 {
-    void *(*glibc_dlsym)(void *, const char *) = dlvsym(RTLD_DEFAULT, "dlsym", "GLIBC_2.2.5");
+    void *(*glibc_dlsym)(void *, const char *) =
+        dlvsym(RTLD_DEFAULT, "dlsym", "GLIBC_2.2.5") ?: dlvsym(RTLD_DEFAULT, "dlsym", "GLIBC_2.17");
     void *self = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
     char variant[96];
     snprintf(variant, sizeof variant, "%s%s", name,
