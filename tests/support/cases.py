@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
 
-from harness import TESTS, build_with, target
+from harness import IS_EMULATED, TESTS, build_with, target
 
 FOLDER = TESTS / "cases"
 COMPILERS = {"gcc": ("gcc", "g++"), "clang": ("clang", "clang++")}
@@ -14,6 +14,8 @@ FLOPS_A_CALL = 3
 ARGUMENT_RULE = f"{{odd=arg1 & 1, _read=int_at(arg2) + arg12, flops={FLOPS_A_CALL}}}"
 # After each timed call, 0 to 6 are left untimed. So ten calls in one thread are all timed once in 7^9 runs.
 BUDGET_PERIOD = 3
+# The emulated machine is slower, and would do nothing but take samples.
+SAMPLE_PERIOD_NS = 500_000 if IS_EMULATED else 20_000
 
 
 class Mode(Enum):
@@ -31,7 +33,7 @@ SETTINGS = {
     Mode.NO_QUICK_GATE: {"test_no_quick_gate": 1},
     Mode.BUDGET: {"budget": "0.1%", "test_budget_period": BUDGET_PERIOD},
     Mode.ARGUMENTS: {"duration": "1h"},
-    Mode.SAMPLED: {"test_sample_period": 20_000},
+    Mode.SAMPLED: {"test_sample_period": SAMPLE_PERIOD_NS},
 }
 
 
