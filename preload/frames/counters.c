@@ -226,15 +226,17 @@ ALWAYS_INLINE int take_reading(unsigned index, struct thread_counters *counters,
     }
 }
 
+/* How many values the frames up to this one need. */
+static size_t values_up_to(const struct thread *thread, const struct frame *frame)
+{
+    return (size_t)(frame + 1 - thread->frames) * 2 * metric_count;
+}
+
+/* NULL if there was no memory for them. */
 static uint64_t *values_of(const struct thread *thread, const struct frame *frame)
 {
-    size_t first = (size_t)(frame - thread->frames) * 2 * metric_count;
-    while (thread->counters->values.count < first + 2 * metric_count) {
-        const uint64_t *added = ARRAY_APPEND(&thread->counters->values);
-        if (!added)
-            return NULL;
-    }
-    return thread->counters->values.items + first;
+    size_t end = values_up_to(thread, frame);
+    return end <= thread->counters->values.count ? thread->counters->values.items + end - 2 * metric_count : NULL;
 }
 
 bool counters_add_record(struct call_node *node)
@@ -258,13 +260,26 @@ static void start(void *context)
     const struct measurement *job = context;
     struct frame *frame = job->frame;
     uint64_t *values = values_of(job->thread, frame);
-    if (!values || (!frame->node->counters && !counters_add_record(frame->node)))
+    if (!values || !frame->node->counters)
         return;
     for (unsigned i = 0; i < measuring_count; i++) {
         bool may_run = is_async_safe(measuring[i].collector) || !(frame->stored.writer_flags & MAY_HOLD_LIBC_LOCKS);
         if (may_run && take_reading(i, job->thread->counters, values, NULL) == 0)
             frame->stored.writer_flags |= 1U << i;
     }
+}
+
+/* Isolated. */
+static void allocate_and_start(void *context)
+{
+    const struct measurement *job = context;
+    while (job->thread->counters->values.count < values_up_to(job->thread, job->frame)) {
+        const uint64_t *added = ARRAY_APPEND(&job->thread->counters->values);
+        if (!added)
+            return;
+    }
+    if (job->frame->node->counters || counters_add_record(job->frame->node))
+        start(context);
 }
 
 static uint64_t combined(unsigned metric, uint64_t known, uint64_t value)
@@ -337,17 +352,16 @@ static unsigned isolation_for(const struct frame *frame)
 static bool can_do_without_isolation(const struct thread *thread, const struct frame *frame)
 {
     const struct thread_counters *counters = thread->counters;
-    bool can = !needs_isolation && frame->node->counters &&
-               counters->values.count >= (size_t)(frame + 1 - thread->frames) * 2 * metric_count;
+    bool can = !needs_isolation && frame->node->counters && counters->values.count >= values_up_to(thread, frame);
     for (unsigned i = 0; i < measuring_count; i++)
         can &= counters->status[i] != NOT_BEGUN;
     return can;
 }
 
-ALWAYS_INLINE int run(void (*work)(void *context), struct measurement *job)
+ALWAYS_INLINE int run(void (*work)(void *context), void (*isolated_work)(void *context), struct measurement *job)
 {
     if (!can_do_without_isolation(job->thread, job->frame))
-        return isolate_with(isolation_for(job->frame), work, job);
+        return isolate_with(isolation_for(job->frame), isolated_work, job);
     work(job);
     return 0;
 }
@@ -357,12 +371,12 @@ void counters_start(struct thread *thread, struct frame *frame)
     frame->stored.writer_flags = frame->node->totals->site->may_hold_libc_locks
                                      ? MAY_HOLD_LIBC_LOCKS
                                      : frame[-1].stored.writer_flags & MAY_HOLD_LIBC_LOCKS;
-    run(start, &(struct measurement){thread, frame, 0});
+    run(start, allocate_and_start, &(struct measurement){thread, frame, 0});
 }
 
 void counters_stop(struct thread *thread, struct frame *frame)
 {
-    if (run(stop, &(struct measurement){thread, frame, ticks_now()}) != 0)
+    if (run(stop, stop, &(struct measurement){thread, frame, ticks_now()}) != 0)
         capture_count_loss(LOSS_COUNTERS);
 }
 
