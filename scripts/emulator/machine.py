@@ -21,7 +21,7 @@ ROOT = Path(__file__).resolve().parents[2]
 FILES = ROOT / ".deps/emulator"
 PAGES = ("16k", "4k")
 PATH = "/usr/sbin:/usr/bin:/sbin:/bin:/busybox"
-# The clock advances by 4 ns for each instruction, so that the host's load changes no test's timing. That allows one core.
+# The clock advances by 4 ns an instruction, so that the host's load changes no test's timing. That allows one core.
 STEADY_CLOCK = ("-smp", "1", "-icount", "shift=2")
 PARALLEL_CORES = ("-smp", "2")
 BOOT_SECONDS = 600

@@ -66,8 +66,8 @@ def test_real_program_runs_with_every_function_wrapped(command, out, profile):
     done = profile(command, "*@*")
     assert done.out == out
     coverage = done.report["coverage"]
-    assert coverage["wrapped"] > 3000
-    assert len(coverage["skipped"]) < coverage["wrapped"] / 20
+    assert coverage["patterns"][0]["wrapped"] > 3000
+    assert len(coverage["skipped"]) < 10
 
 
 def test_python_functions_are_counted_and_sampled(profile, tmp_path):

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-static void count(void *stops, const struct thread_registers *registers)
+static bool count(void *stops, const struct thread_registers *registers)
 {
     *(long *)stops += registers->address != 0;
     return true;
