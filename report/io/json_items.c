@@ -115,6 +115,25 @@ ITEMS_INLINE const char *scan_word(struct scanner *scanner, const char *start, c
     return memcmp(start, word, strlen(word)) == 0 ? start + strlen(word) : fail_at(scanner, start);
 }
 
+/* Most of a report is pairs of integers, as in histograms. NULL, with no item taken, for anything else. */
+ITEMS_INLINE const char *scan_pair(struct scanner *scanner, const char *start, struct json_item *array)
+{
+    struct json_item *items = array + 1;
+    const char *next = start + 1;
+    if (scanner->items_end - items < 2 || !is_digit(*next) || !(next = scan_number(scanner, next, &items[0])) ||
+        *next != ',')
+        return NULL;
+    next += 1 + (next[1] == ' ');
+    if (!is_digit(*next) || !(next = scan_number(scanner, next, &items[1])) || *next != ']')
+        return NULL;
+    array->type = JSON_ARRAY;
+    array->source = start;
+    array->span = 3;
+    items[0].span = items[1].span = 1;
+    scanner->next_item = items + 2;
+    return next + 1;
+}
+
 static const char *scan_array(struct scanner *scanner, const char *start, struct json_item *array, unsigned depth);
 static const char *scan_object(struct scanner *scanner, const char *start, struct json_item *object, unsigned depth);
 
@@ -129,7 +148,8 @@ ITEMS_INLINE const char *scan_value(struct scanner *scanner, const char *start, 
     if (is_digit(*start))
         return scan_number(scanner, start, item);
     if (*start == '[')
-        return scan_array(scanner, start, item, depth);
+        return (depth < JSON_PARSER_MAX_DEPTH ? scan_pair(scanner, start, item) : NULL)
+                   ?: scan_array(scanner, start, item, depth);
     switch (*start) {
     case '"':
         item->type = JSON_STRING;

@@ -96,19 +96,19 @@ void job_free(struct job *job)
     memory_free(job->rank_of);
 }
 
-bool job_values(const struct job *job, const struct profile_row *row, const struct profile_field *field,
+bool job_values(const struct job *job, const struct profile_row *row, enum share_field first, size_t count,
                 uint64_t *values)
 {
     uint64_t calls = 0;
     bool is_of_ranks = false;
-    memset(values, 0, job->ranks.count * sizeof *values);
+    memset(values, 0, count * job->ranks.count * sizeof *values);
     struct profile_share share;
     for (size_t offset = 0; shares_next(&row->shares, &offset, &share);) {
         calls += share.calls;
-        if (job->rank_of[share.process] != JOB_NO_RANK) {
-            values[job->rank_of[share.process]] += *profile_field_in(&share, field);
-            is_of_ranks = true;
-        }
+        size_t rank = job->rank_of[share.process];
+        is_of_ranks |= rank != JOB_NO_RANK;
+        for (size_t i = 0; rank != JOB_NO_RANK && i < count; i++)
+            values[i * job->ranks.count + rank] += *profile_field_in(&share, &profile_share_fields[first + i]);
     }
     return is_of_ranks && calls == row->calls;
 }

@@ -26,9 +26,9 @@ struct job {
 bool job_init(struct job *job, const struct profile *profile);
 void job_free(struct job *job);
 
-/* Fills in, for each rank, its value of one of profile_share_fields in a row. False if the report does not hold that.
- */
-bool job_values(const struct job *job, const struct profile_row *row, const struct profile_field *field,
+/* Fills in each rank's values in a row, of `count` of profile_share_fields from `first` on: those of one field, then
+ * those of the next. False if the report does not hold them. */
+bool job_values(const struct job *job, const struct profile_row *row, enum share_field first, size_t count,
                 uint64_t *values);
 
 #endif

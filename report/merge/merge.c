@@ -170,7 +170,8 @@ static void merge_measurements(struct merge *merge, struct profile *addend, size
     size_t *row_in_sum = memory_alloc((addend->rows.count + 1) * sizeof *row_in_sum);
     bool complete = row_in_sum != NULL, is_of_one_process = addend->processes.count == 1;
     for (size_t i = 0; complete && i < addend->rows.count; i++) {
-        struct profile_row *row = profile_row(sum, &addend->rows.items[i].key);
+        /* The ranks of a job mostly have their rows in one order. */
+        struct profile_row *row = profile_row_likely_at(sum, &addend->rows.items[i].key, i ? row_in_sum[i - 1] + 1 : 0);
         complete = row != NULL;
         if (complete) {
             row_in_sum[i] = (size_t)(row - sum->rows.items);

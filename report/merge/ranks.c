@@ -34,21 +34,20 @@ static struct rank_range describe_range(const struct job *job, const struct prof
 static struct row_ranks *describe_row(const struct job *job, const struct profile_row *row, uint64_t *values,
                                       uint64_t *counts)
 {
-    if (!job_values(job, row, &profile_share_fields[SHARE_CALLS], counts))
+    if (!job_values(job, row, 0, SHARE_FIELD_COUNT, values))
         return NULL;
     size_t count = 0;
     for (size_t i = 0; i < job->ranks.count; i++) {
-        counts[i] = counts[i] || !profile_kind_is_gpu(row->key.kind);
+        counts[i] = values[SHARE_CALLS * job->ranks.count + i] || !profile_kind_is_gpu(row->key.kind);
         count += counts[i];
     }
     struct row_ranks *ranks = count ? memory_alloc(sizeof *ranks) : NULL;
     if (!ranks)
         return NULL;
     ranks->count = count;
-    for (enum share_field field = 0; field < SHARE_FIELD_COUNT; field++) {
-        job_values(job, row, &profile_share_fields[field], values);
-        ranks->ranges[field] = describe_range(job, &profile_share_fields[field], values, counts);
-    }
+    for (enum share_field field = 0; field < SHARE_FIELD_COUNT; field++)
+        ranks->ranges[field] =
+            describe_range(job, &profile_share_fields[field], values + field * job->ranks.count, counts);
     return ranks;
 }
 
@@ -95,9 +94,10 @@ static bool has_ranks(const struct profile *profile)
 static void compare_ranks(struct profile *profile, const struct job *job)
 {
     describe_job(profile, job);
-    uint64_t *values = job->is_mixed ? NULL : memory_alloc(2 * job->ranks.count * sizeof *values);
+    size_t count = SHARE_FIELD_COUNT * job->ranks.count;
+    uint64_t *values = job->is_mixed ? NULL : memory_alloc_array(count + job->ranks.count, sizeof *values);
     for (size_t i = 0; values && i < profile->rows.count; i++)
-        profile->rows.items[i].ranks = describe_row(job, &profile->rows.items[i], values, values + job->ranks.count);
+        profile->rows.items[i].ranks = describe_row(job, &profile->rows.items[i], values, values + count);
     memory_free(values);
 }
 

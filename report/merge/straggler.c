@@ -92,7 +92,7 @@ static void find_cause(struct suspect *suspect, const struct profile *profile, c
         const struct profile_row *row = &profile->rows.items[i];
         /* A GPU's row is often of one rank only, whose kernels the others run on GPUs of their own. */
         if (profile_kind_is_gpu(row->key.kind) || row->self_ns <= suspect->excess_ns ||
-            row_has_role(row, ROLE_COMMUNICATION) || !job_values(job, row, &profile_share_fields[SHARE_SELF], values))
+            row_has_role(row, ROLE_COMMUNICATION) || !job_values(job, row, SHARE_SELF, 1, values))
             continue;
         uint64_t own_ns = values[suspect->index];
         if (percent_of((double)own_ns, suspect->lag_ns) < LEAST_PERCENT_OF_LAG_IN_FUNCTION)

@@ -4,25 +4,9 @@
 
 #include <string.h>
 
-enum { SIGNIFICANT_BITS = 8 };
-
-static uint64_t rounded(uint64_t value)
+void histogram_insert(struct histogram *histogram, uint64_t value_ns, uint64_t count)
 {
-    int excess = 64 - __builtin_clzll(value | 1) - SIGNIFICANT_BITS;
-    return excess > 0 ? value >> excess << excess : value;
-}
-
-void histogram_add(struct histogram *histogram, uint64_t value_ns, uint64_t count)
-{
-    if (count == 0)
-        return;
-    value_ns = rounded(value_ns);
     size_t low = 0, size = histogram->buckets.count;
-    /* A report lists them in order. */
-    if (size < histogram->buckets.capacity && (!size || histogram->buckets.items[size - 1].value_ns < value_ns)) {
-        histogram->buckets.items[histogram->buckets.count++] = (struct histogram_bucket){value_ns, count};
-        return;
-    }
     for (size_t high = size; low < high;) {
         size_t middle = (low + high) / 2;
         if (histogram->buckets.items[middle].value_ns < value_ns)

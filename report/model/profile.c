@@ -91,14 +91,16 @@ static struct map_key identity_of(const struct row_key *key, const char *name)
     return (struct map_key){{key->kind, (uint64_t)key->device.index}, {name, key->object, key->device.api}};
 }
 
-/* All its strings are in one allocation, which the name begins. */
-static bool copy_key(struct row_key *copy, const struct row_key *key)
+/* All its strings are in one allocation, which the name begins. A `likely` device spares wording the name of the same
+ * one again. */
+static bool copy_key(struct row_key *copy, const struct row_key *key, const struct device_id *likely)
 {
-    char *device = device_name(key->device);
-    if (!device)
+    bool is_likely = likely && likely->index == key->device.index && strcmp(likely->api, key->device.api) == 0;
+    char *device = is_likely ? NULL : device_name(key->device);
+    if (!is_likely && !device)
         return false;
     *copy = *key;
-    copy->device.name = device;
+    copy->device.name = is_likely ? likely->name : device;
     const char **texts[] = {&copy->name, &copy->signature, &copy->object, &copy->device.api, &copy->device.name};
     size_t size = 0;
     for (size_t i = 0; i < COUNT_OF(texts); i++)
@@ -122,7 +124,9 @@ struct profile_row *profile_row(struct profile *profile, const struct row_key *k
     if (id)
         return &profile->rows.items[id - 1];
     struct profile_row added = MEASURES_EMPTY;
-    struct profile_row *row = copy_key(&added.key, key) ? ARRAY_APPEND(&profile->rows) : NULL;
+    const struct device_id *latest =
+        profile->rows.count ? &profile->rows.items[profile->rows.count - 1].key.device : NULL;
+    struct profile_row *row = copy_key(&added.key, key, latest) ? ARRAY_APPEND(&profile->rows) : NULL;
     if (!row) {
         profile_row_free(&added);
         return NULL;
@@ -130,6 +134,15 @@ struct profile_row *profile_row(struct profile *profile, const struct row_key *k
     *row = added;
     map_set(&profile->row_index, &identity, profile->rows.count);
     return row;
+}
+
+struct profile_row *profile_row_likely_at(struct profile *profile, const struct row_key *key, size_t index)
+{
+    const struct row_key *there = index < profile->rows.count ? &profile->rows.items[index].key : NULL;
+    bool is_there = there && there->kind == key->kind && there->device.index == key->device.index &&
+                    strcmp(there->name, key->name) == 0 && strcmp(there->signature, key->signature) == 0 &&
+                    strcmp(there->object, key->object) == 0 && strcmp(there->device.api, key->device.api) == 0;
+    return is_there ? &profile->rows.items[index] : profile_row(profile, key);
 }
 
 /* Two rows with one name differ in their signatures, so one of them at least has one. */

@@ -103,6 +103,8 @@ struct warnings profile_all_warnings(const struct profile *profile);
 
 /* Returns the row for `key`, adding it on first use; NULL without memory. Adding a row moves the others. */
 struct profile_row *profile_row(struct profile *profile, const struct row_key *key);
+/* The same, and quicker if the row has that index. */
+struct profile_row *profile_row_likely_at(struct profile *profile, const struct row_key *key, size_t index);
 /* Sets each row's `overloaded`. Call it once the rows are complete. */
 void profile_name_overloads(struct profile *profile);
 
