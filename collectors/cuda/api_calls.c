@@ -153,7 +153,7 @@ static struct libprof_call tracked_call(CUpti_CallbackId id, const CUpti_Callbac
                                  .id = data->correlationId};
 }
 
-static void enter_without_frame(CUpti_CallbackId id, const CUpti_CallbackData *data)
+__attribute__((noinline)) static void enter_without_frame(CUpti_CallbackId id, const CUpti_CallbackData *data)
 {
     enum role role = calls[id].role;
     if (role == BEGIN_CAPTURE)
@@ -164,7 +164,7 @@ static void enter_without_frame(CUpti_CallbackId id, const CUpti_CallbackData *d
         isolate(flush, NULL);
 }
 
-static void on_entry(CUpti_CallbackId id, const CUpti_CallbackData *data)
+__attribute__((noinline)) static void on_entry(CUpti_CallbackId id, const CUpti_CallbackData *data)
 {
     enum role role = calls[id].role;
     made_graph_node = false;
@@ -195,7 +195,7 @@ static bool ends_capture(enum role role, CUresult result)
                                    result == CUDA_ERROR_STREAM_CAPTURE_UNJOINED);
 }
 
-static void on_return(CUpti_CallbackId id, const CUpti_CallbackData *data)
+__attribute__((noinline)) static void on_return(CUpti_CallbackId id, const CUpti_CallbackData *data)
 {
     enum role role = calls[id].role;
     CUresult result = data->functionReturnValue ? *(const CUresult *)data->functionReturnValue : CUDA_SUCCESS;

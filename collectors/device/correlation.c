@@ -11,10 +11,13 @@ struct entry {
     uint64_t start_ticks, end_ticks;
 };
 
+/* The ways of a set are used in turn. Most calls are still the newest of their set when they are looked for, and those
+ * of neighbouring sets lie side by side. */
 struct correlation {
-    struct entry entries[SETS * WAYS];
+    struct entry entries[WAYS][SETS];
+    uint8_t newest_ways[SETS];
     /* For each entry, the id that was last found there. The readers' own, so that they never write to the callers'. */
-    uint32_t found_ids[SETS * WAYS];
+    uint32_t found_ids[WAYS][SETS];
 };
 
 struct correlation *correlation_new(const struct libprof_services *services)
@@ -22,82 +25,79 @@ struct correlation *correlation_new(const struct libprof_services *services)
     return services->allocate(sizeof(struct correlation));
 }
 
-static struct entry *set_of(struct correlation *table, uint32_t id)
-{
-    return &table->entries[(size_t)(id % SETS) * WAYS];
-}
-
 static uint32_t id_in(uint64_t word)
 {
     return (uint32_t)(word >> 32);
 }
 
+static unsigned newest_way(const struct correlation *table, uint32_t set)
+{
+    return __atomic_load_n(&table->newest_ways[set], __ATOMIC_RELAXED);
+}
+
 void correlation_begin(struct correlation *table, uint32_t id, libprof_position cause, unsigned flags,
                        uint64_t start_ticks)
 {
-    struct entry *set = set_of(table, id), *oldest = set;
-    uint32_t greatest_age = 0;
-    for (struct entry *entry = set; entry < set + WAYS; entry++) {
-        uint64_t word = LOAD(&entry->word);
-        uint32_t age = word && id_in(word) != id ? id - id_in(word) : UINT32_MAX;
-        if (age > greatest_age) {
-            greatest_age = age;
-            oldest = entry;
-        }
-    }
-    STORE(&oldest->word, 0);
-    STORE(&oldest->start_ticks, start_ticks);
-    STORE(&oldest->end_ticks, 0);
-    STORE(&oldest->word, (uint64_t)id << 32 | (uint64_t)flags << FLAG_SHIFT | cause);
+    uint32_t set = id % SETS;
+    unsigned way = (newest_way(table, set) + 1) % WAYS;
+    struct entry *entry = &table->entries[way][set];
+    __atomic_store_n(&table->newest_ways[set], way, __ATOMIC_RELAXED);
+    STORE(&entry->word, 0);
+    STORE(&entry->start_ticks, start_ticks);
+    STORE(&entry->end_ticks, 0);
+    STORE(&entry->word, (uint64_t)id << 32 | (uint64_t)flags << FLAG_SHIFT | cause);
 }
 
-static struct entry *entry_of(struct correlation *table, uint32_t id, uint64_t *word)
+/* The newest that has the id; WAYS if there is none. */
+static inline unsigned way_of(struct correlation *table, uint32_t set, uint32_t id)
 {
-    struct entry *set = set_of(table, id);
-    for (struct entry *entry = set; id && entry < set + WAYS; entry++) {
-        if (id_in(*word = LOAD(&entry->word)) == id)
-            return entry;
+    unsigned newest = newest_way(table, set);
+    for (unsigned age = 0; id && age < WAYS; age++) {
+        if (id_in(LOAD(&table->entries[(newest - age) % WAYS][set].word)) == id)
+            return (newest - age) % WAYS;
     }
-    return NULL;
+    return WAYS;
 }
 
 void correlation_end(struct correlation *table, uint32_t id, uint64_t end_ticks)
 {
-    uint64_t word;
-    struct entry *entry = entry_of(table, id, &word);
-    if (entry)
-        STORE(&entry->end_ticks, end_ticks);
+    uint32_t set = id % SETS;
+    unsigned way = way_of(table, set, id);
+    if (way < WAYS)
+        STORE(&table->entries[way][set].end_ticks, end_ticks);
 }
 
 /* Only the first record of a launch finds CORRELATION_AWAITS_RECORD. */
 bool correlation_find(struct correlation *table, uint32_t id, struct correlated_call *call)
 {
-    uint64_t word;
-    struct entry *entry = entry_of(table, id, &word);
-    if (!entry)
+    uint32_t set = id % SETS;
+    unsigned way = way_of(table, set, id);
+    if (way == WAYS)
         return false;
-    *call = (struct correlated_call){.start_ticks = LOAD(&entry->start_ticks), .end_ticks = LOAD(&entry->end_ticks)};
-    word = LOAD(&entry->word);
+    const struct entry *entry = &table->entries[way][set];
+    call->start_ticks = LOAD(&entry->start_ticks);
+    call->end_ticks = LOAD(&entry->end_ticks);
+    uint64_t word = LOAD(&entry->word);
     if (id_in(word) != id)
         return false;
-    uint32_t *found_id = &table->found_ids[entry - table->entries];
+    uint32_t *found_id = &table->found_ids[way][set];
     call->cause = (libprof_position)(word % (1U << FLAG_SHIFT));
     call->flags = (uint32_t)word >> FLAG_SHIFT & ~(*found_id == id ? CORRELATION_AWAITS_RECORD : 0U);
     *found_id = id;
     return true;
 }
 
-void correlation_prefetch(struct correlation *table, uint32_t id)
+static void forget(struct entry *entry)
 {
-    __builtin_prefetch(set_of(table, id));
-    __builtin_prefetch(set_of(table, id) + WAYS - 1);
+    uint64_t word = LOAD(&entry->word), forgotten = (uint64_t)id_in(word) << 32 | CORRELATION_OF_EARLIER_RECORDING;
+    if (word)
+        __atomic_compare_exchange_n(&entry->word, &word, forgotten, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
 }
 
 void correlation_forget(struct correlation *table)
 {
-    for (struct entry *entry = table->entries; entry < table->entries + SETS * WAYS; entry++) {
-        uint64_t word = LOAD(&entry->word), forgotten = (uint64_t)id_in(word) << 32 | CORRELATION_OF_EARLIER_RECORDING;
-        if (word)
-            __atomic_compare_exchange_n(&entry->word, &word, forgotten, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
+    for (unsigned way = 0; way < WAYS; way++) {
+        for (uint32_t set = 0; set < SETS; set++)
+            forget(&table->entries[way][set]);
     }
 }

@@ -24,7 +24,7 @@ struct correlation;
 /* Isolated. NULL without memory. */
 struct correlation *correlation_new(const struct libprof_services *services);
 
-/* On entry, because a record can arrive before its call returns. */
+/* On entry, because a record can arrive before its call returns. A later entry for an id hides an earlier one. */
 void correlation_begin(struct correlation *table, uint32_t id, libprof_position cause, unsigned flags,
                        uint64_t start_ticks);
 void correlation_end(struct correlation *table, uint32_t id, uint64_t end_ticks);
@@ -32,9 +32,6 @@ void correlation_end(struct correlation *table, uint32_t id, uint64_t end_ticks)
 /* An entry outlasts its first record, because all the kernels of a graph share one id. It gives way only to newer
  * calls, of which there is room for about 262,000. One thread at a time. */
 bool correlation_find(struct correlation *table, uint32_t id, struct correlated_call *call);
-
-/* Well ahead of correlation_find. */
-void correlation_prefetch(struct correlation *table, uint32_t id);
 
 /* Gives each call so far the cause CORRELATION_OF_EARLIER_RECORDING. */
 void correlation_forget(struct correlation *table);

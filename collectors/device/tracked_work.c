@@ -3,8 +3,6 @@
 #include "collectors/device/services.h"
 #include "collectors/device/tracker.h"
 
-enum { PREFETCH_DISTANCE = 6 };
-
 struct placing {
     bool is_timed;
     bool is_placed;    /* on its device's clock */
@@ -122,8 +120,6 @@ void tracked_work_add(struct libprof_tracker *tracker, const struct libprof_devi
     count = tracker->results.is_closed ? 0 : count;
     for (size_t i = 0; i < count; i++) {
         const struct libprof_device_work *work = work_at(works, i);
-        if (i + PREFETCH_DISTANCE < count && works->size >= sizeof *works)
-            correlation_prefetch(tracker->calls, work_at(works, i + PREFETCH_DISTANCE)->call_id);
         if (work->size >= sizeof *work && work->name)
             add_one(tracker, work, &clocks);
         else

@@ -44,7 +44,7 @@ static bool is_on_gpu(const struct libprof_site *site)
     return site->group->traits.kind == KIND_KERNEL || site->group->traits.kind == KIND_COPY;
 }
 
-static inline void add_time(struct call_node *node, const struct libprof_site *site, const struct libprof_work *work)
+ALWAYS_INLINE void add_time(struct call_node *node, const struct libprof_site *site, const struct libprof_work *work)
 {
     uint64_t ticks = is_on_gpu(site)
                          ? work->duration_ns
@@ -135,8 +135,9 @@ static bool record_known(libprof_position cause, const struct libprof_site *site
     if (__atomic_load_n(&work->is_approximate, __ATOMIC_RELAXED) ||
         __atomic_load_n(&work->was_counted, __ATOMIC_RELAXED))
         return false;
-    struct call_node *node = call_tree_find(thread, cause, site), *of_sides[LIBPROF_MAX_SIDES];
+    struct call_node *node = call_tree_find(thread, cause, site), *of_sides[LIBPROF_MAX_SIDES] = {NULL};
     size_t count = work->side_count;
+#pragma GCC unroll 3
     for (size_t i = 0; i < count; i++) {
         if (!work->sides[i].facet || !(of_sides[i] = call_tree_find(thread, CAPTURE_DETACHED, work->sides[i].facet)))
             return false;
@@ -146,6 +147,7 @@ static bool record_known(libprof_position cause, const struct libprof_site *site
     node->stored.calls++;
     if (work->duration_ns != LIBPROF_UNTIMED)
         add_time(node, site, work);
+#pragma GCC unroll 3
     for (size_t i = 0; i < count; i++)
         add_side(of_sides[i], &work->sides[i], work);
     return true;
