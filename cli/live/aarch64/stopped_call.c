@@ -9,7 +9,8 @@
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 
-enum { NUMBER_REGISTER = 8, ARGUMENTS = 6, PATIENCE_NS = 100000, NAP_US = 20 };
+enum { NUMBER_REGISTER = 8, ARGUMENTS = 6, NAP_US = 20 };
+enum { PATIENCE_NS = 100000, LONG_PATIENCE_NS = 20000000, BRIEF_RUN_NS = 5000000 };
 
 static bool transfer(enum __ptrace_request request, int tid, long set, void *data, size_t size)
 {
@@ -51,10 +52,28 @@ static bool read_call(int tid, struct user_regs_struct *registers, struct stoppe
     return true;
 }
 
-/* A thread that runs may be just about to wait again. */
+/* Zero if the file or the key is missing. */
+static uint64_t read_number(int tid, const char *file, const char *key)
+{
+    char path[64], text[8192] = "";
+    snprintf(path, sizeof path, "/proc/%d/task/%d/%s", tid, tid, file);
+    sys_read_text(path, text, sizeof text);
+    const char *found = strstr(text, key);
+    return found ? strtoull(found + strlen(key), NULL, 10) : 0;
+}
+
+static bool blocks_often(int tid)
+{
+    return read_number(tid, "schedstat", "") / BRIEF_RUN_NS < read_number(tid, "status", "\nvoluntary_ctxt_switches:");
+}
+
+/* A stop harms only a call that would have blocked. A thread that runs may be in one, or just about to make it, so one
+ * that blocks often is given time to do so. */
 void stopped_call_look(int tid, struct user_regs_struct *registers, struct stopped_call *call)
 {
-    uint64_t end_ns = sys_clock_ns(CLOCK_MONOTONIC) + PATIENCE_NS;
+    if (read_call(tid, registers, call))
+        return;
+    uint64_t end_ns = sys_clock_ns(CLOCK_MONOTONIC) + (blocks_often(tid) ? LONG_PATIENCE_NS : PATIENCE_NS);
     while (!read_call(tid, registers, call) && sys_clock_ns(CLOCK_MONOTONIC) < end_ns)
         usleep(NAP_US);
 }
