@@ -6,19 +6,13 @@ static const struct {
     const char *name;
     void (*judge)(const struct evidence *evidence, struct finding *finding);
 } rules[] = {
-    {"gpu-idle", rule_gpu_idle},
-    {"launch-bound", rule_launch_bound},
-    {"tiny-kernels", rule_tiny_kernels},
-    {"blocking-copies", rule_blocking_copies},
-    {"needless-sync", rule_needless_sync},
-    {"kernel-builds", rule_kernel_builds},
-    {"slow-first-call", rule_slow_first_call},
-    {"long-tail", rule_long_tail},
-    {"imbalance", rule_imbalance},
-    {"idle-threads", rule_idle_threads},
-    {"waiting", rule_waiting},
-    {"data-loader", rule_data_loader},
-    {"own-cost", rule_own_cost},
+    {"gpu-idle", rule_gpu_idle},           {"launch-bound", rule_launch_bound},
+    {"tiny-kernels", rule_tiny_kernels},   {"blocking-copies", rule_blocking_copies},
+    {"waiting-copy", rule_waiting_copy},   {"needless-sync", rule_needless_sync},
+    {"kernel-builds", rule_kernel_builds}, {"slow-first-call", rule_slow_first_call},
+    {"long-tail", rule_long_tail},         {"imbalance", rule_imbalance},
+    {"idle-threads", rule_idle_threads},   {"waiting", rule_waiting},
+    {"data-loader", rule_data_loader},     {"own-cost", rule_own_cost},
 };
 
 struct advice advice_for(const struct profile *profile)

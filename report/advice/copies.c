@@ -1,6 +1,9 @@
 /* Copies between host and GPU during which the host can do nothing else. */
 #include "report/advice/rules.h"
 
+#include <string.h>
+
+enum { LEAST_CALL_TO_COPY = 4, LEAST_WALL_PERCENT = 10 };
 #include <math.h>
 
 enum { LEAST_GPU_PERCENT = 10, MOST_OVERLAP_PERCENT = 10 };
@@ -80,4 +83,33 @@ void rule_blocking_copies(const struct evidence *evidence, struct finding *findi
     judge(evidence, finding, &blocking, "Blocking reads and writes",
           "Keep data on the device between kernels. Enqueue the remaining copies without blocking, on a queue of their "
           "own, so that they overlap kernels.");
+}
+
+static uint64_t kernel_time_ns(const struct profile *profile)
+{
+    uint64_t ns = 0;
+    ARRAY_EACH(row, profile->rows)
+        ns += row->key.kind == KIND_KERNEL ? row->total_ns : 0;
+    return ns;
+}
+
+/* A blocking copy first waits for the work before it, and so looks slow in the host's table. */
+void rule_waiting_copy(const struct evidence *evidence, struct finding *finding)
+{
+    uint64_t kernels_ns = kernel_time_ns(evidence->profile);
+    ARRAY_EACH(row, evidence->profile->rows) {
+        bool is_transfer = row_has_role(row, ROLE_DEVICE_CALL) && strcmp(text_or_empty(row->category), "transfer") == 0;
+        if (!is_transfer || row->is_gathered || !row->gpu_ns || row->total_ns / LEAST_CALL_TO_COPY < row->gpu_ns)
+            continue;
+        uint64_t rest_ns = row->total_ns - row->gpu_ns;
+        if (kernels_ns >= rest_ns / 2 && percent_of((double)rest_ns, evidence->wall_ns) >= LEAST_WALL_PERCENT &&
+            finding_takes(finding, (double)rest_ns, evidence->wall_ns))
+            finding_say(finding,
+                        "A faster copy will not help. Make the kernels faster, or do the host's own work before it "
+                        "asks for their result.",
+                        "%s took %s, but its copies only %s. A blocking copy first waits for the kernels before it, "
+                        "and kernels ran for %s.",
+                        short_name_of(row).text, text_duration(row->total_ns).text, text_duration(row->gpu_ns).text,
+                        text_duration(kernels_ns).text);
+    }
 }

@@ -14,6 +14,7 @@ void rule_gpu_idle(const struct evidence *evidence, struct finding *finding);
 void rule_launch_bound(const struct evidence *evidence, struct finding *finding);
 void rule_tiny_kernels(const struct evidence *evidence, struct finding *finding);
 void rule_blocking_copies(const struct evidence *evidence, struct finding *finding);
+void rule_waiting_copy(const struct evidence *evidence, struct finding *finding);
 void rule_needless_sync(const struct evidence *evidence, struct finding *finding);
 void rule_kernel_builds(const struct evidence *evidence, struct finding *finding);
 void rule_slow_first_call(const struct evidence *evidence, struct finding *finding);

@@ -54,6 +54,11 @@ def copies(ns, source, is_async, to="device"):
     return row("memcpy", (ns // 100, 100), kind="copy", by_args=[group])
 
 
+def reads(ns, copies_ns):
+    call = {"object": "OpenCL", "category": "transfer", "roles": ["device-call"], "gpu_ns": copies_ns}
+    return row("clEnqueueReadBuffer", (ns // 100, 100), **call)
+
+
 def builds(length, count):
     return row("clBuildProgram", (length, count), object="OpenCL", category="build", roles=["device-call"])
 
@@ -130,6 +135,10 @@ FIRES = {
     "blocking-copies of a host whose memory is of no known kind": (
         one_second(copies(300 * MS, "host", False, to="buffer"), busy=900 * MS),
         "Blocking reads and writes took 300 ms.* without blocking",
+    ),
+    "waiting-copy": (
+        one_second(reads(600 * MS, 20 * MS), kernel(MS, 570), busy=900 * MS),
+        "clEnqueueReadBuffer took 600 ms, but its copies only 20.0 ms.* kernels ran for 570 ms. A faster copy will not",
     ),
     "kernel-builds": (one_second(builds(150 * MS, 3)), "Compiling kernels took 450 ms, in 3 calls. Build each"),
     "needless-sync": (
@@ -234,6 +243,8 @@ SILENT = {
         copies(300 * MS, "pinned", True), kernel(MS, 800), busy=900 * MS
     ),
     "blocking-copies: reads that do not block": one_second(copies(300 * MS, "host", True), busy=900 * MS),
+    "waiting-copy: the copies are slow": one_second(reads(600 * MS, 400 * MS), kernel(MS, 500), busy=900 * MS),
+    "waiting-copy: no kernel explains it": one_second(reads(600 * MS, 20 * MS), kernel(MS, 50), busy=900 * MS),
     "kernel-builds: brief ones": one_second(builds(50 * MS, 3)),
     "blocking-copies: within the device": one_second(copies(300 * MS, "device", False), busy=900 * MS),
     "blocking-copies: one small upload": one_second(copies(30 * MS, "pageable", False), busy=900 * MS),
@@ -281,7 +292,7 @@ def test_rule_is_silent(case):
 
 def test_every_rule_has_both_tests_and_is_in_the_manual():
     rules = set(re.findall(r'\{"([a-z-]+)", rule_', (ROOT / "report/advice/advice.c").read_text()))
-    assert len(rules) == 13
+    assert len(rules) == 14
     tested_apart = {"data-loader"}
     assert rules - tested_apart == {case.split()[0] for case in FIRES} == {case.split(":")[0] for case in SILENT}
     assert rules == set(re.findall(r"^\| `([a-z-]+)` \|", manual.section("reading.md", "Advice"), re.MULTILINE))
