@@ -123,15 +123,6 @@ struct elf_bytes elf_file_build_id(const struct elf_file *file)
     return id;
 }
 
-bool elf_file_has_section_type(const struct elf_file *file, uint32_t type)
-{
-    for (size_t i = 0; i < file->section_count; i++) {
-        if (file->sections[i].sh_type == type)
-            return true;
-    }
-    return false;
-}
-
 const Elf64_Phdr *elf_file_segment(const struct elf_file *file, uint32_t type)
 {
     for (size_t i = 0; i < file->header->e_phnum; i++) {

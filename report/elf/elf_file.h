@@ -39,7 +39,6 @@ const char *elf_file_refuse_foreign(const struct elf_file *file);
 struct elf_bytes elf_file_bytes(const struct elf_file *file, uint64_t offset, uint64_t size);
 struct elf_bytes elf_file_section(const struct elf_file *file, const char *name);
 struct elf_bytes elf_file_build_id(const struct elf_file *file);
-bool elf_file_has_section_type(const struct elf_file *file, uint32_t type);
 const Elf64_Phdr *elf_file_segment(const struct elf_file *file, uint32_t type);
 
 /* False if it has been stripped of all its symbols, or of the local ones. */

@@ -1,11 +1,5 @@
 #include "report/io/json_values.h"
 
-const char *values_string(const json_t *object, const char *key)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-    return text ? text : "";
-}
-
 bool values_real_to_count(double real, uint64_t *count)
 {
     if (real < 0 || real >= 0x1p63 || real != (double)(json_int_t)real)

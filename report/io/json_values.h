@@ -6,9 +6,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* A member's text; "" if it is missing or of another type. */
-const char *values_string(const json_t *object, const char *key);
-
 /* False unless it is a whole number from zero up. Another tool may have rewritten one as 4.8e10. */
 bool values_read_count(const json_t *value, uint64_t *count);
 bool values_real_to_count(double real, uint64_t *count);

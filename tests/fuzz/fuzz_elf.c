@@ -25,7 +25,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     touch_bytes(elf_file_build_id(&file));
     touch_bytes(elf_file_section(&file, ".gnu_debuglink"));
     const Elf64_Phdr *dynamic = elf_file_segment(&file, PT_DYNAMIC);
-    if (dynamic && elf_file_has_section_type(&file, SHT_DYNSYM))
+    if (dynamic)
         touch_bytes(elf_file_bytes(&file, dynamic->p_offset, dynamic->p_filesz));
     return 0;
 }
