@@ -110,6 +110,13 @@ def test_task_loop_keeps_its_bounds(app, play):
     assert sum(count for path, count in shapes(report).items() if re.match("step/.*task/leaf", path)) == 60
 
 
+def test_untied_task_counts_once_or_a_warning_says_why_not(app, play):
+    report = play(app, "untied_task", 5).report
+    assert report.calls["leaf"] == 5
+    assert ("untied OpenMP task" in report.warnings) == (calls_of(report, "omp task") != 5)
+    assert "untied" not in play(app, "task_loop").report.warnings
+
+
 def test_tasks_past_the_limit_run_without_rows(app, play):
     report = play(app, "many_tasks").report
     assert calls_of(report, "omp task") == 256

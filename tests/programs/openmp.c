@@ -117,6 +117,14 @@ SCENE task_loop(void)
         leaf(i);
 }
 
+SCENE untied_task(void)
+{
+#pragma omp parallel num_threads(THREADS)
+#pragma omp single
+#pragma omp task untied
+    leaf(1);
+}
+
 #define ONE_TASK(n) _Pragma("omp task") leaf(n);
 
 SCENE many_tasks(void){FOR_270(ONE_TASK, 1)}
@@ -182,7 +190,7 @@ int main(int argc, char **argv)
         void (*run)(void);
     } scenes[] = {NAMED(plain) NAMED(loops) NAMED(task_reduction) NAMED(sharing_10) NAMED(sharing_90) NAMED(sharing_270)
                       NAMED(nested) NAMED(tasks) NAMED(task_loop) NAMED(many_tasks) NAMED(uneven)
-                          NAMED(uneven_before_barrier) NAMED(paused) NAMED(forking) NAMED(serving)};
+                          NAMED(uneven_before_barrier) NAMED(paused) NAMED(forking) NAMED(serving) NAMED(untied_task)};
     size_t chosen = 0;
     while (strcmp(scenes[chosen].name, argv[1]) != 0)
         chosen++;

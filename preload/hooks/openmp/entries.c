@@ -12,7 +12,7 @@
 
 #include <string.h>
 
-enum { MOST_ENTRIES = 256, LLVM_VARIABLE_COUNT_ARGUMENT = 1 };
+enum { MOST_ENTRIES = 256, LLVM_VARIABLE_COUNT_ARGUMENT = 1, LLVM_TASK_FLAGS_ARGUMENT = 2, LLVM_TASK_IS_TIED = 1 };
 
 struct form {
     const char *glob;
@@ -108,6 +108,20 @@ static bool has_too_many_variables(const struct form *form, const uintptr_t *ret
     return true;
 }
 
+static void warn_of_parts(void *has_warned)
+{
+    *(bool *)has_warned = true;
+    messages_warn(WARNING_COVERAGE, "an untied OpenMP task runs in several parts, and each part counts as a call");
+}
+
+/* Clang's body for an untied task returns at each scheduling point, and is called again for the next part. */
+static void note_untied_task(const struct form *form, const uintptr_t *return_slot)
+{
+    static bool has_warned;
+    if (form->is_of_llvm && !has_warned && !(*abi_argument(return_slot, LLVM_TASK_FLAGS_ARGUMENT) & LLVM_TASK_IS_TIED))
+        isolate(warn_of_parts, &has_warned);
+}
+
 static void replace_body(const struct entry *entry, const struct hook *hook, uintptr_t *return_slot)
 {
     const struct form *form = entry->form;
@@ -122,6 +136,7 @@ static void replace_body(const struct entry *entry, const struct hook *hook, uin
     if (!body || (body->is_in_other_preset && entry->yields))
         return;
     if (!form->start) {
+        note_untied_task(form, return_slot);
         *argument = tasks_runner_of(body);
         return;
     }
