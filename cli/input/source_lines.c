@@ -56,7 +56,7 @@ void source_lines_add(struct profile *profile)
     struct map places = {0}; /* of each file's list, plus one */
     ARRAY_EACH(node, profile->nodes) {
         struct code_location *location = node->location;
-        if (!location || location->line)
+        if (!location || location->line || location->file)
             continue;
         struct map_key file = {.texts = {location->path, location->identity}};
         size_t place = map_get(&places, &file);

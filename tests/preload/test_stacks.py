@@ -59,6 +59,7 @@ def test_kernels_are_attributed_to_python_functions_and_lines(collectors, python
     for node in report["tree"]:
         if report["functions"][node["function"]]["name"] == "Model.forward":
             lines[script.read_text().splitlines()[node["location"]["line"] - 1].split("# ")[-1]] += node["gpu_ns"]
+        assert "location" not in node or {"path", "identity", "address"} <= node["location"].keys()
     assert lines == {"first line of forward": 2100, "second line of forward": 600}
     assert "Model.forward at python_launches.py:" in libprof("report", "--format", "tree", done.folder).out
 

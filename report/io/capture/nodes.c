@@ -98,7 +98,10 @@ static size_t place_python_caller(struct reader *reader, struct python_code_entr
     size_t id = reader_share_node(reader, &wanted, line);
     struct profile_node *node = BY_ID(reader->profile->nodes, id);
     if (node && !node->location && (node->location = memory_alloc(sizeof *node->location)))
-        *node->location = (struct code_location){.file = text_as_utf8(code->file), .line = line};
+        *node->location = (struct code_location){.path = text_as_utf8(code->file),
+                                                 .identity = memory_copy_text(""),
+                                                 .file = text_as_utf8(code->file),
+                                                 .line = line};
     return node ? id : parent;
 }
 
