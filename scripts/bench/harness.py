@@ -137,9 +137,12 @@ def take_turns(repeats: int, trials: Mapping[Key, Callable[[], Value]]) -> dict[
 def describe_machine() -> str:
     processor = dict(re.findall(r"^(.*?)\s*: (.*)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE))
     compiler = subprocess.check_output(["cc", "--version"], text=True).splitlines()[0]
+    model = platform.machine()
+    if "cpu family" in processor:
+        model = f"{processor['model name']} (family {processor['cpu family']}, model {processor['model']})"
     return (
-        f"{len(os.sched_getaffinity(0))} cores of {processor['model name']} (family {processor['cpu family']}, model "
-        f"{processor['model']}){', in a virtual machine' if 'hypervisor' in processor['flags'] else ''}; Linux "
+        f"{len(os.sched_getaffinity(0))} cores of {model}"
+        f"{', in a virtual machine' if 'hypervisor' in processor.get('flags', '') else ''}; Linux "
         f"{platform.release().split('-')[0]}, glibc {platform.libc_ver()[1]}, {compiler}. "
         f"Load average at the start: {os.getloadavg()[0]:.1f}."
     )

@@ -16,7 +16,6 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
-#include <x86intrin.h>
 
 enum { ROUNDS = 21, WARM_UP_ROUNDS = 30 };
 enum { DEPTH = 16, LEAVES = 32, LEAVES_A_LEVEL = 8, LEAVES_A_DESCENT = DEPTH * LEAVES_A_LEVEL };
@@ -88,7 +87,7 @@ static const int far_away = 3;
 
 TWIN(bare)
 TWIN(wrapped)
-LOOP(loop_clock, __asm__ volatile("" ::"r"(__rdtsc()), "r"(__rdtsc())))
+LOOP(loop_clock, __asm__ volatile("" ::"r"(cpu_counter()), "r"(cpu_counter())))
 LOOP(loop_nvtx, (nvtxRangePushA("step"), bare_leaf_000(call), nvtxRangePop()))
 LOOP(loop_header, (libprof_begin("step"), bare_leaf_000(call), libprof_end()))
 

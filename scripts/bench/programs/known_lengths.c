@@ -6,7 +6,6 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <x86intrin.h>
 
 /* The name, and the length of a call in ticks, from a random number and the number of the round. */
 #define EACH_KIND(X) \
@@ -28,8 +27,8 @@ static long rounds;
     OPAQUE void function(long random, long round) \
     { \
         (void)random, (void)round; \
-        uint64_t start = __rdtsc(), elapsed; \
-        while ((elapsed = __rdtsc() - start) < (uint64_t)(length)) \
+        uint64_t start = cpu_counter(), elapsed; \
+        while ((elapsed = cpu_counter() - start) < (uint64_t)(length)) \
             continue; \
         name##_ticks += elapsed; \
     }
@@ -41,10 +40,10 @@ SPINNER(twin, twin, random % 1000)
 
 static uint64_t edges_of_all_rounds(void)
 {
-    uint64_t start = __rdtsc();
+    uint64_t start = cpu_counter();
     for (long round = 0; round < rounds; round++)
         twin((long)((uint64_t)round * 2654435761 >> 7), round);
-    return __rdtsc() - start - twin_ticks;
+    return cpu_counter() - start - twin_ticks;
 }
 
 int main(int argc, char **argv)
@@ -54,11 +53,11 @@ int main(int argc, char **argv)
     srandom((unsigned)strtol(argv[1], NULL, 10));
     rounds = strtol(argv[2], NULL, 10);
     double start_ns = now_ns();
-    uint64_t start_ticks = __rdtsc();
+    uint64_t start_ticks = cpu_counter();
     for (long round = 0; round < rounds; round++) {
         EACH_KIND(CALL)
     }
-    double tick_ns = (now_ns() - start_ns) / (double)(__rdtsc() - start_ticks);
+    double tick_ns = (now_ns() - start_ns) / (double)(cpu_counter() - start_ticks);
     uint64_t edge_ticks = edges_of_all_rounds();
     EACH_KIND(PRINT)
     return 0;
