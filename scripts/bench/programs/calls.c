@@ -2,11 +2,13 @@
  * Each workload has two twins, of which libprof is told to wrap the one whose functions are named wrapped_*. A round
  * prints the nanoseconds of two clock reads, of a bare call and of a wrapped one. With a companion, it goes on to print
  * the same while that companion makes wrapped calls too. The last line is the number of wrapped calls. */
+#include "cpu.h"
 #include "libprof.h"
 #include "scripts/bench/programs/timing.h"
 
 #include <nvtx3/nvToolsExt.h>
 #include <pthread.h>
+#include <sched.h>
 #include <semaphore.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -143,7 +145,7 @@ static void print_costs_in_company(long calls)
     companion->is_wanted = true;
     sem_post(&companion->turn);
     while (!companion->is_running)
-        _mm_pause();
+        sched_yield();
     print_costs(calls);
     companion->is_wanted = false;
     sem_wait(&companion->turn_over);

@@ -1,6 +1,7 @@
 /* usage: known_lengths SEED ROUNDS
  * Each function spins for lengths of its own kind, and times itself. Prints each one's name and nanoseconds in all,
  * with what a call takes outside its own two clock reads. That is measured on a twin that is not wrapped. */
+#include "cpu.h"
 #include "scripts/bench/programs/timing.h"
 
 #include <stdint.h>
