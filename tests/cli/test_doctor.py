@@ -22,12 +22,17 @@ def driver(tmp_path_factory):
     folder, includes = tmp_path_factory.mktemp("driver"), (BUILD / "tests/cuda_includes").read_text().split()
     source, standin = TESTS / "collectors/cuda/one_kernel_driver.c", BUILD / "tests/libcupti.so.13"
     compile_with("gcc", folder / "libcuda.so.1", "-shared", "-fPIC", f"-I{ROOT}", *includes, source, standin)
-    return {"LD_LIBRARY_PATH": f"{folder}:{standin.parent}", "LSAN_OPTIONS": "detect_leaks=0"}
+    return {
+        "LD_LIBRARY_PATH": f"{folder}:{standin.parent}",
+        "LSAN_OPTIONS": "detect_leaks=0",
+        "OCL_ICD_VENDORS": folder,
+    }
 
 
 @needs_no_driver
 def test_each_collector_gets_a_verdict_and_nothing_is_left_behind(tmp_path):
-    done = libprof("doctor", cwd=tmp_path, env={"TMPDIR": tmp_path, "LIBPROF_OUTPUT": "mine.json"})
+    without_opencl = {"OCL_ICD_VENDORS": tmp_path}
+    done = libprof("doctor", cwd=tmp_path, env={"TMPDIR": tmp_path, "LIBPROF_OUTPUT": "mine.json"} | without_opencl)
     found = verdicts(done)
     assert [found[name] for name in ("functions", "timer", "nvtx", "papi", "rusage", "kokkos", "itt")] == ["works"] * 7
     assert all(re.match(r"unavailable +there is no CUDA driver.*Install", found[name]) for name in GPU_COLLECTORS)

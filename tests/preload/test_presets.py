@@ -123,10 +123,10 @@ def test_own_patterns_exclude_from_a_preset_and_override_it(profile):
 def test_preset_that_matches_nothing_says_so_once(profile):
     done = profile(["dd", "status=none"], presets=",".join(PRESETS), stdin="text")
     absent = sorted(set(PRESETS) - {"io", "alloc"})
-    assert len(PRESETS) == 9
+    assert len(PRESETS) == 10
     assert sorted(re.findall(r"the (\w+) preset matched nothing", done.err)) == absent
     assert len(done.err.splitlines()) == len(absent) + 1
-    assert len(done.report["coverage"]["patterns"]) == 9
+    assert len(done.report["coverage"]["patterns"]) == 10
 
 
 def test_tvm_operator_has_the_shapes_of_its_tensors(profile, tmp_path):

@@ -55,7 +55,7 @@ def test_keywords_take_any_case_and_spacing(program, profile):
     done = profile(
         [program("calls.c"), "repeat", "1"],
         " ,t_pair,, ",
-        collectors=" -CUDA ,, -Nvtx, -Sampler,-OpenCL",
+        collectors=" -CUDA ,, -Nvtx, -Sampler,-OpenCL,-KOKKOS,-itt",
         quiet=" Yes ",
     )
     assert done.err == ""
