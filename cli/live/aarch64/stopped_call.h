@@ -2,7 +2,7 @@
  *
  * This kernel prepares to repeat an interrupted call before the stop, and then forgets that there was one. A result has
  * also replaced the first argument, which ptrace cannot give. So the call is worked out from the code around the
- * thread's address, and from a look at the thread just before the stop. */
+ * thread's address, and from what /proc shows of the thread, as a rule just before the stop. */
 #ifndef LIBPROF_STOPPED_CALL_H
 #define LIBPROF_STOPPED_CALL_H
 
