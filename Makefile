@@ -60,6 +60,7 @@ LINK_LIBRARY = $(CC) $(LDFLAGS) $(BUNDLE_FLAGS) -shared -Wl,-z,now,-z,nodelete,-
     -Wl,--wrap=stdin,--version-script=$(EXPORTS),--enable-new-dtags,-rpath,'$$ORIGIN/libprof:$$ORIGIN' \
     -o $@ $(filter %.o,$^) -l:libjansson.a -l:libiberty.a -l:liblzma.a -ldl -pthread
 
+.DEFAULT_GOAL := all
 .PHONY: all packages-present nvidia-headers-present demo test test-all test-setup lint lint-all lint-setup lint-ready fuzz gpu-check gpu-bundle clean
 all: $(BUILD)/libprof.so $(BUILD)/libprof $(BUILD)/include/libprof.h $(BUILD)/include/collector.h
 

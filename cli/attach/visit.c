@@ -102,12 +102,12 @@ static uint64_t read_progress(const struct visit *visit)
     return progress;
 }
 
-/* A command that was killed may have left a thread in the library. */
 static bool is_loaded(const char *library, const void *subject)
 {
     return subject_find_object(subject, library) != NULL;
 }
 
+/* A command that was killed may have left a thread in the library. */
 static bool wait_until_idle(const struct visit *visit, uint64_t end_ns)
 {
     while (read_progress(visit) && sys_clock_ns(CLOCK_MONOTONIC) < end_ns)

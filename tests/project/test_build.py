@@ -61,6 +61,14 @@ def test_hook_code_uses_no_vector_register_and_nothing_of_libc():
     assert [name for name, body in reached if "@plt" in name or re.search(r"\*.*@GLIBC", body)] == []
 
 
+@pytest.mark.parametrize("arch", ["x86_64", "aarch64"])
+def test_make_with_no_target_builds_the_product(arch):
+    assert (
+        "\n.DEFAULT_GOAL := all\n"
+        in run(["make", "--print-data-base", "--question", f"ARCH={arch}", "clean"], ROOT).out
+    )
+
+
 def test_missing_packages_are_named():
     done = run([ROOT / "scripts/check-packages", "cc", "-nostdinc"])
     assert done.status == 1
