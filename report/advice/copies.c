@@ -33,14 +33,19 @@ static void judge(const struct evidence *evidence, struct finding *finding, cons
                     text_count(copies->calls).text, (double)copies->bytes / (double)copies->ns);
 }
 
+static uint64_t time_of_kind(const struct profile *profile, enum capture_kind kind)
+{
+    uint64_t ns = 0;
+    ARRAY_EACH(row, profile->rows)
+        ns += row->key.kind == kind ? row->total_ns : 0;
+    return ns;
+}
+
 /* PyTorch's blocking copy is an asynchronous one and a wait, so only the device's busy time can tell of it. */
 static bool overlap_no_kernels(const struct evidence *evidence, const struct copies *copies)
 {
-    double kernel_ns = 0, copy_ns = 0;
-    ARRAY_EACH(row, evidence->profile->rows) {
-        kernel_ns += row->key.kind == KIND_KERNEL ? (double)row->total_ns : 0;
-        copy_ns += row->key.kind == KIND_COPY ? (double)row->total_ns : 0;
-    }
+    double kernel_ns = (double)time_of_kind(evidence->profile, KIND_KERNEL);
+    double copy_ns = (double)time_of_kind(evidence->profile, KIND_COPY);
     struct gpu_time time = evidence_gpu_time(evidence);
     double overlap_ns = kernel_ns + copy_ns - (double)(time.span_ns - time.idle_ns);
     return percent_of(kernel_ns, time.span_ns) >= LEAST_GPU_PERCENT &&
@@ -85,18 +90,10 @@ void rule_blocking_copies(const struct evidence *evidence, struct finding *findi
           "own, so that they overlap kernels.");
 }
 
-static uint64_t kernel_time_ns(const struct profile *profile)
-{
-    uint64_t ns = 0;
-    ARRAY_EACH(row, profile->rows)
-        ns += row->key.kind == KIND_KERNEL ? row->total_ns : 0;
-    return ns;
-}
-
 /* A blocking copy first waits for the work before it, and so looks slow in the host's table. */
 void rule_waiting_copy(const struct evidence *evidence, struct finding *finding)
 {
-    uint64_t kernels_ns = kernel_time_ns(evidence->profile);
+    uint64_t kernels_ns = time_of_kind(evidence->profile, KIND_KERNEL);
     ARRAY_EACH(row, evidence->profile->rows) {
         bool is_transfer = row_has_role(row, ROLE_DEVICE_CALL) && strcmp(text_or_empty(row->category), "transfer") == 0;
         if (!is_transfer || row->is_gathered || !row->gpu_ns || row->total_ns / LEAST_CALL_TO_COPY < row->gpu_ns)
