@@ -9,6 +9,7 @@ import pytest
 
 import native
 import samples
+from disassembly import reached_from_hooks
 from harness import BUILD, LIBRARY, PYTHON, ROOT, checked_report, libprof, preloaded, run, succeed, target
 from live import started, wait_for
 
@@ -16,32 +17,23 @@ OWN_COMMAND = ROOT / "build/libprof"
 SQL = "select count(distinct hex(randomblob(8))) from generate_series(1, 2000); select 1; select 2"
 
 
-def reached_from(entry_points, folder):
-    """The code of each function of the library that those reach by direct calls and jumps."""
-    # The symbols that tell code from data slow objdump a hundredfold.
-    succeed(["aarch64-linux-gnu-strip", "-g", "-N", "$x", "-N", "$d", "-o", folder / "a.so", LIBRARY], on=native)
-    listing = succeed(["aarch64-linux-gnu-objdump", "-d", "--no-show-raw-insn", folder / "a.so"], on=native).out
-    functions = re.findall(r"^([0-9a-f]+) <(\S+)>:\n((?:.+\n)+)", listing, re.MULTILINE)
-    code = {int(address, 16): (name, body) for address, name, body in functions}
-    waiting = [address for address, (name, _) in code.items() if re.fullmatch(entry_points, name)]
-    reached = {}
-    while waiting:
-        address = waiting.pop()
-        if address in reached:
-            continue
-        reached[address] = code[address]
-        for place, offset in re.findall(r"\t(?:bl?|b\.\w+|[ct]bn?z)\t.*?(\w+) <[^+>]+(?:\+(\w+))?>", code[address][1]):
-            waiting.append(int(place, 16) - int(offset or "0", 16))
-    return list(reached.values())
-
-
 def test_hook_code_uses_no_vector_register_and_nothing_of_libc(tmp_path):
-    reached = reached_from(r"gate_\w+|libprof_(range|frame|recording)_\w+", tmp_path)
-    assert {"isolate", "frames_jump", "thread_attach"} <= {name for name, _ in reached}
+    # The symbols that tell code from data slow objdump a hundredfold.
+    succeed(["aarch64-linux-gnu-strip", "-g", "-N", "$x", "-N", "$d", "-o", tmp_path / "a.so", LIBRARY], on=native)
+    listing = succeed(["aarch64-linux-gnu-objdump", "-d", "--no-show-raw-insn", tmp_path / "a.so"], on=native).out
+    reached = reached_from_hooks(listing, "aarch64")
     save_them = {"machine_call_on_stack", "cpu_syscall_keeping_vectors"}
     assert {name for name, body in reached if re.search(r"[\t {][bhsdqvzp]\d\d?[,.]", body)} == save_them
     calls = {(name, callee) for name, body in reached for callee in re.findall(r"\tbl?\t\w+ <(\w+)@plt>", body)}
     assert calls == set()
+
+
+@pytest.mark.parametrize("job", ["failed_wait", "short_write"])
+@pytest.mark.parametrize("is_seen", ["0", "1"])
+def test_call_that_a_stop_ends_is_repeated_only_if_its_first_argument_was_seen(job, is_seen, program):
+    objects = ["cli/live/aarch64/stopped_call.c.o", "report/base/sys.c.o", "report/base/aarch64/*.o"]
+    stopper = program("aarch64/stopped_calls.c", *(path for name in objects for path in BUILD.glob(f"objects/{name}")))
+    assert succeed([stopper, job, is_seen]).out == "ok\n"
 
 
 def test_report_gives_the_counters_resolution(program, profile):

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from disassembly import reached_from_hooks
 from harness import BUILD, LIBRARY, ROOT, TESTS, run
 
 
@@ -37,26 +38,8 @@ def test_library_calls_nothing_that_glibc_228_lacks():
     assert [name for name, minor in versions if int(minor) > 28 and not re.match("dl|pthread_", name)] == []
 
 
-def reached_from(entry_points):
-    """The code of each function of the library that those reach by direct calls and jumps."""
-    listing = run(["objdump", "-d", "--no-show-raw-insn", LIBRARY]).out
-    functions = re.findall(r"^([0-9a-f]+) <(\S+)>:\n((?:.+\n)+)", listing, re.MULTILINE)
-    code = {int(address, 16): (name, body) for address, name, body in functions}
-    waiting = [address for address, (name, _) in code.items() if re.fullmatch(entry_points, name)]
-    reached = {}
-    while waiting:
-        address = waiting.pop()
-        if address in reached:
-            continue
-        reached[address] = code[address]
-        for target, offset in re.findall(r"\t(?:call|j\w+) +(\w+) <[^+>]+(?:\+(\w+))?>", code[address][1]):
-            waiting.append(int(target, 16) - int(offset or "0", 16))
-    return list(reached.values())
-
-
 def test_hook_code_uses_no_vector_register_and_nothing_of_libc():
-    reached = reached_from(r"gate_\w+|libprof_(range|frame|recording)_\w+")
-    assert {"isolate", "frames_jump", "thread_attach"} <= {name for name, _ in reached}
+    reached = reached_from_hooks(run(["objdump", "-d", "--no-show-raw-insn", LIBRARY]).out, "x86_64")
     assert [name for name, body in reached if re.search(r"%([xyz]mm|st)", body)] == []
     assert [name for name, body in reached if "@plt" in name or re.search(r"\*.*@GLIBC", body)] == []
 

@@ -3,14 +3,13 @@
 #include "instructions.h"
 #include "report/base/sys.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 
-enum { NUMBER_REGISTER = 8, ARGUMENTS = 6, NAP_US = 20, SIGNAL_FRAME_SIZE = 5120 };
+enum { NUMBER_REGISTER = 8, ARGUMENTS = 6, NAP_US = 20 };
 enum { PATIENCE_NS = 100000, LONG_PATIENCE_NS = 20000000, BRIEF_RUN_NS = 5000000 };
 
 static bool transfer(enum __ptrace_request request, int tid, long set, void *data, size_t size)
@@ -87,33 +86,6 @@ static bool is_same_call(const struct user_regs_struct *seen, const struct stopp
            memcmp(seen->regs + 1, now->regs + 1, (ARGUMENTS - 1) * sizeof *now->regs) == 0;
 }
 
-/* A return from a signal handler leaves its frame below the stack, with the stack pointer and then the program counter.
- * The kernel's copy of the first argument is then that of rt_sigreturn. */
-static bool may_have_left_handler(int tid, const struct user_regs_struct *registers)
-{
-    const uint64_t saved[] = {registers->sp, registers->pc};
-    char below[SIGNAL_FRAME_SIZE];
-    struct iovec here = {below, sizeof below}, there = {(void *)(registers->sp - sizeof below), sizeof below};
-    return process_vm_readv(tid, &here, 1, &there, 1, 0) != sizeof below ||
-           memmem(below, sizeof below, saved, sizeof saved);
-}
-
-/* For a call that began after the look, and that the stop has ended. The kernel still has its first argument, but shows
- * it only while the thread has a call's number. */
-static bool recover_call(int tid, const struct user_regs_struct *registers, struct stopped_call *call)
-{
-    struct user_regs_struct shown;
-    if ((long)registers->regs[0] != -EINTR || !is_system_call_at(tid, registers->pc - INSTRUCTION_SIZE) ||
-        may_have_left_handler(tid, registers) || !stopped_call_set_number(tid, (int)registers->regs[NUMBER_REGISTER]))
-        return false;
-    read_call(tid, &shown, call);
-    stopped_call_set_number(tid, -1);
-    if (call->phase != CALL_INSIDE)
-        return false;
-    call->phase = CALL_BEHIND;
-    return true;
-}
-
 bool stopped_call_get(int tid, struct user_regs_struct *registers, struct stopped_call *call)
 {
     struct user_regs_struct seen = *registers;
@@ -129,7 +101,7 @@ bool stopped_call_get(int tid, struct user_regs_struct *registers, struct stoppe
         *call = (struct stopped_call){CALL_AHEAD, (long)registers->regs[NUMBER_REGISTER], registers->regs[0], was_seen};
     } else if (is_same_call(&seen, &earlier, registers, registers->pc)) {
         *call = (struct stopped_call){CALL_BEHIND, earlier.number, earlier.first_argument, false};
-    } else if (!recover_call(tid, registers, call)) {
+    } else {
         *call = (struct stopped_call){.phase = CALL_NONE, .number = -1};
     }
     return true;

@@ -2,7 +2,10 @@
  *
  * This kernel prepares to repeat an interrupted call before the stop, and then forgets that there was one. A result has
  * also replaced the first argument, which ptrace cannot give. So the call is worked out from the code around the
- * thread's address, and from what /proc shows of the thread, as a rule just before the stop. */
+ * thread's address, and from a look at the thread just before the stop.
+ *
+ * A call that begins after that look is lost. Giving the thread a call's number again does not bring its first argument
+ * back to /proc: recent kernels, such as 6.12.122, then overwrite their copy with the result. */
 #ifndef LIBPROF_STOPPED_CALL_H
 #define LIBPROF_STOPPED_CALL_H
 
