@@ -15,8 +15,6 @@ enum { EPOLL_PWAIT2 = 441, IO_URING_ENTER = 426, CONTENDED_MUTEX = 2, CHOOSY_ROU
 
 enum pass { PASS_OF_IDLE, PASS_OF_BUSY, PASS_OF_ALL };
 
-enum { MORE_TRIES_OF_LONE_THREAD = 15, BETWEEN_TRIES_NS = 200000 };
-
 struct search {
     struct subject *subject;
     const struct runtime *runtime;
@@ -131,10 +129,11 @@ static bool is_safe(const struct search *search, const struct tracee *tracee)
 
 static bool try_thread(struct search *search, int tid, struct tracee *tracee)
 {
-    int error = tracee_seize(tracee, search->subject, tid);
+    int error = tracee_catch(tracee, search->subject, tid);
     search->was_denied |= error == -EPERM;
     search->was_allowed |= !error;
-    if (!error && tracee_hold(tracee, STOP_LIMIT_NS) && !subject_is_gone(search->subject) && is_safe(search, tracee))
+    if (!error && tracee_wait(tracee, STOP_LIMIT_NS) == TRACEE_HELD && !subject_is_gone(search->subject) &&
+        is_safe(search, tracee))
         return true;
     tracee_release(tracee);
     return false;
@@ -176,13 +175,6 @@ static int try_round(struct search *search, struct tracee *found)
     bool is_found = false;
     for (enum pass pass = PASS_OF_IDLE; search->callers && !is_found && pass <= last_pass; pass++)
         is_found = try_threads(search, pass, found);
-    /* A lone thread that calls small wrapped functions is seldom in its own code, and a round is dear to set up. */
-    for (int tries = 0; search->callers && !is_found && search->ids.count == 1 && tries < MORE_TRIES_OF_LONE_THREAD;
-         tries++) {
-        tracee_idle(0);
-        tracee_idle(BETWEEN_TRIES_NS);
-        is_found = try_threads(search, PASS_OF_ALL, found);
-    }
     callers_close(search->callers);
     return is_found ? 0 : -ETIMEDOUT;
 }

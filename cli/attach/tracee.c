@@ -74,6 +74,21 @@ void tracee_interrupt(struct tracee *tracee)
         tracee_resume(tracee, false);
 }
 
+/* The look before a stop may take milliseconds. A traced thread would halt at the first signal in that time, and always
+ * be found at the entry of its handler. */
+int tracee_catch(struct tracee *tracee, const struct subject *subject, int tid)
+{
+    struct thread_state before = {0};
+    thread_state_before_stop(&before, tid);
+    int error = tracee_seize(tracee, subject, tid);
+    if (error)
+        return error;
+    tracee->state = before;
+    tracee->is_interrupted = true;
+    ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
+    return 0;
+}
+
 /* A stop is only looked at. Once it has been waited for, its signal would die with the tracer. */
 static int look_at_stop(int tid)
 {

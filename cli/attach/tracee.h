@@ -21,6 +21,9 @@ struct tracee {
 /* It goes on running. Returns 0 or a negative errno: -ESRCH if it has ended, -EPERM if it has a tracer. */
 int tracee_seize(struct tracee *tracee, const struct subject *subject, int tid);
 
+/* Seizes and interrupts it, with no time between in which a signal could send it into a handler. */
+int tracee_catch(struct tracee *tracee, const struct subject *subject, int tid);
+
 /* Asks a thread that is running, or is in a system call's stop, to become held. */
 void tracee_interrupt(struct tracee *tracee);
 

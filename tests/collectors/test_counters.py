@@ -98,8 +98,9 @@ def test_rusage_tells_waiting_from_working(program, profile):
     touch, work, sleep = (report.row(name)["counters"] for name in ("t_touch", "t_work", "t_sleep"))
     assert 1000 <= touch["rusage::MINOR-FAULTS"] <= 1010
     assert touch["rusage::MAJOR-FAULTS"] == 0
-    # A hundred calls of 100 us each, far below a tick.
-    assert 0.99e7 <= work["rusage::CPU-TIME"] <= 1.15e7
+    # A hundred calls of 100 us each, far below a tick. Each runs over by its own system calls, which take about as long
+    # as the collector's.
+    assert 0.99e7 <= work["rusage::CPU-TIME"] <= 1.15e7 + 100 * report["processes"][0]["call_cost_ns"]
     assert work["rusage::VOLUNTARY-SWITCHES"] <= 1
     assert sleep["rusage::CPU-TIME"] < report.row("t_sleep")["total_ns"] / 10
     assert sleep["rusage::VOLUNTARY-SWITCHES"] >= 4
