@@ -19,7 +19,7 @@ from tempfile import mkdtemp
 
 ROOT = Path(__file__).resolve().parents[2]
 FILES = ROOT / ".deps/emulator"
-PAGES = ("16k", "4k")
+PAGES = ("16k", "4k", "64k")
 PATH = "/usr/sbin:/usr/bin:/sbin:/bin:/busybox"
 # The clock advances by 4 ns an instruction, so that the host's load changes no test's timing. That allows one core.
 STEADY_CLOCK = ("-smp", "1", "-icount", "shift=2")
