@@ -1,7 +1,7 @@
 VERSION := 0.1.0
 CFLAGS ?= -O2 -g
 ARCHES := x86_64 aarch64
-COMPILERS_ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+COMPILERS_ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
 ARCH := $(COMPILERS_ARCH)
 $(if $(ARCH),$(if $(filter $(ARCHES),$(ARCH)),,$(error libprof runs on $(ARCHES), and not on $(ARCH))))
 include scripts/cross/cross.mk

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import settings
 
 from cluster import slurm  # noqa: F401 (a fixture)
-from harness import BUILD, TESTS, Profiled, compile_with, preloaded, run, target
+from harness import BUILD, TESTS, TIME_LIMIT, Profiled, compile_with, preloaded, run, target
 from live import puppet, terminal  # noqa: F401 (fixtures)
 from portable import tarball  # noqa: F401 (a fixture)
 from pythons import python  # noqa: F401 (a fixture)
@@ -51,11 +51,13 @@ def profile(tmp_path):
     """Runs a command under LD_PRELOAD, with a new folder for its reports. Other keywords are settings."""
     numbers = itertools.count()
 
-    def run_preloaded(command, functions=None, env=None, stdin="", status=0, preexec_fn=None, **settings):
+    def run_preloaded(
+        command, functions=None, env=None, stdin="", status=0, preexec_fn=None, timeout=TIME_LIMIT, **settings
+    ):
         folder = tmp_path / f"reports{next(numbers)}"
         folder.mkdir()
         environment = preloaded(folder, functions, **settings) | (env or {})
-        done = run(command, tmp_path, environment, stdin, preexec_fn=preexec_fn)
+        done = run(command, tmp_path, environment, stdin, preexec_fn=preexec_fn, timeout=timeout)
         assert status is None or done.status == status, done
         return Profiled(done.status, done.out, done.err, folder)
 

@@ -227,10 +227,12 @@ def test_output_folder_as_the_chosen_folder_counts_each_call_once(program, tmp_p
 
 @pytest.mark.large
 def test_past_the_size_of_the_capture_each_call_is_counted_or_stated_as_missing(program, profile):
-    report = profile([program("servers.c"), "fill_capture", "400"]).report
+    # Half of its time is the kernel's, for a gigabyte of new pages.
+    report = profile([program("servers.c"), "fill_capture", "400"], timeout=900).report
     assert "the capture has reached its limit of 1 GiB" in report.warnings
-    missing = re.search(r"^calls missing altogether, .*: (\d+)$", report.warnings, re.M)[1]
-    assert report.calls.total() + int(missing) == 400 * 20_000
+    # None is missing if one thread has met all the names before the limit.
+    missing = re.findall(r"^calls missing altogether, .*: (\d+)$", report.warnings, re.M)
+    assert report.calls.total() + sum(map(int, missing)) == 400 * 20_000
 
 
 def test_capture_that_cannot_be_locked_is_not_left_to_look_abandoned(program, tmp_path):

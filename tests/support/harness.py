@@ -26,6 +26,7 @@ ROOT = TESTS.parent
 BUILD = ROOT / os.environ.get("BUILD", "build/aarch64" if IS_EMULATED else "build")
 LIBRARY = BUILD / "libprof.so"
 COMMAND = BUILD / ("libprof" if IS_EMULATED else "sanitized/libprof")
+TIME_LIMIT = 120
 PYTHON = "/usr/bin/python3"
 SANITIZER_FAULT = 86
 LEFT_OUT_IF_ZERO = {"estimated"}
@@ -58,7 +59,7 @@ def start(command, cwd=None, env=None, on=target, **options):
     return on.Process(command, cwd, environment, **options)
 
 
-def run(command, cwd=None, env=None, stdin="", timeout=120, on=target, **options):
+def run(command, cwd=None, env=None, stdin="", timeout=TIME_LIMIT, on=target, **options):
     with tempfile.TemporaryFile() as given:
         given.write(stdin.encode())
         given.seek(0)
