@@ -72,7 +72,7 @@ static void review_thread(struct thread_budget *budget)
     uint64_t elapsed = budget->left_ticks - budget->reviewed_ticks;
     uint64_t in_hooks = elapsed - smaller(elapsed, budget->program.ticks - budget->reviewed_program_ticks);
     /* A call has two stretches, which hold about two clock readings each of libprof's. */
-    budget->call_cost_ticks = in_hooks / CALLS_BETWEEN_THREAD_REVIEWS + budget->clock_ticks / 2;
+    budget->call_cost_ticks = in_hooks / CALLS_BETWEEN_THREAD_REVIEWS + 4 * clock_cost_ticks(&budget->clock_cost);
     uint64_t least = least_gap_ticks(budget), actual = smaller(elapsed / CALLS_BETWEEN_THREAD_REVIEWS, 2 * least);
     /* Functions take up a new gap only at their own reviews, so a full correction would overshoot. */
     budget->gap_ticks = within(budget->gap_ticks * 1024 / (768 + 256 * actual / least), least, least * MOST_GAP_FACTOR);
@@ -155,13 +155,13 @@ uint32_t budget_weigh_call(struct thread *thread, struct call_node *node, bool h
 }
 
 /* It can double while the core's other thread is busy, so it is measured beside the spot checks. */
-static uint64_t clock_cost(struct thread_budget *budget)
+static uint64_t measure_clock(struct thread_budget *budget)
 {
     do {
-        uint64_t first = ticks_now(), ticks = ticks_now() - first, mean = budget->clock_ticks / 8;
-        budget->clock_ticks += smaller(ticks, 2 * mean + 32) - mean;
-    } while (++budget->clock_readings < FIRST_CLOCK_READINGS);
-    return budget->clock_ticks / 8;
+        uint64_t first = ticks_now();
+        clock_cost_add(&budget->clock_cost, ticks_now() - first);
+    } while (budget->clock_cost.readings < FIRST_CLOCK_READINGS);
+    return clock_cost_ticks(&budget->clock_cost);
 }
 
 void budget_add_spot_check(struct thread *thread, const struct frame *frame)
@@ -170,7 +170,7 @@ void budget_add_spot_check(struct thread *thread, const struct frame *frame)
         return;
     const struct spot_check *spot_check = &frame->notes->spot_check;
     struct stretches now = thread->budget.program, before = spot_check->program_before;
-    budget_records_add_spot_check(frame->node->spot_checks, spot_check->weight, clock_cost(&thread->budget),
+    budget_records_add_spot_check(frame->node->spot_checks, spot_check->weight, measure_clock(&thread->budget),
                                   (struct stretches){now.ticks - before.ticks, now.count - before.count},
                                   spot_check->own);
 }

@@ -2,6 +2,7 @@
 #ifndef LIBPROF_THREAD_BLOCK_H
 #define LIBPROF_THREAD_BLOCK_H
 
+#include "preload/frames/clock_cost.h"
 #include "preload/store/sites.h"
 #include "report/format/recording_limits.h"
 
@@ -22,11 +23,11 @@ struct stretches {
 
 struct thread_budget {
     struct stretches program;
-    uint64_t clock_ticks;  /* what eight readings of the clock have lately cost */
+    struct clock_cost clock_cost;
     uint64_t left_ticks;   /* when the latest hook ended */
     uint64_t idle_ticks;   /* from the hook before this one */
     uint64_t **countdowns; /* the word of each, by the id of its site */
-    uint64_t timed_calls, random, clock_readings;
+    uint64_t timed_calls, random;
     uint64_t reviewed_ticks, reviewed_program_ticks, call_cost_ticks; /* at the latest review */
     uint64_t gap_ticks; /* the least time from one timed call of a function to its next */
 };
