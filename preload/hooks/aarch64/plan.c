@@ -112,16 +112,36 @@ static bool builds_frame(uint32_t code)
             ((code & 0xFFC00000) == 0xA9000000 && target >= FIRST_KEPT && target <= FRAME_POINTER));
 }
 
-/* Whether the code runs straight from the window's last instruction into the building of the frame. No loop holds that,
- * so no jump table leads there. A function without an indirect jump has no table. */
-static bool is_clear_of_tables(const struct target *function, uintptr_t last)
+/* "stp x29, x30, [sp, #-N]!" and "ldp x29, x30, [sp], #N" */
+static bool pushes_frame_record(uint32_t code)
 {
-    bool is_straight = true;
+    return (code & 0xFFE07FFF) == 0xA9A07BFD;
+}
+
+static bool pops_frame_record(uint32_t code)
+{
+    return (code & 0xFFE07FFF) == 0xA8C07BFD;
+}
+
+/* An indirect jump that follows the end of the frame, with at most the check of a signed address between. */
+static bool is_tail_call(uintptr_t jump)
+{
+    uint32_t before = plan_code_at(jump - INSTRUCTION_SIZE);
+    bool is_check = before == INSTRUCTION_HINT(29) || before == INSTRUCTION_HINT(31); /* autiasp, autibsp */
+    return pops_frame_record(is_check ? plan_code_at(jump - 2 * INSTRUCTION_SIZE) : before);
+}
+
+/* Whether the code runs straight from the window's last instruction into the building of the frame. No loop holds that,
+ * so no jump table leads there. A function without an indirect jump has no table, and a jump that is made after the
+ * frame has gone cannot lead to code that runs inside it. */
+static bool is_clear_of_tables(const struct target *function, uintptr_t window, uintptr_t last)
+{
+    bool is_straight = true, is_in_frame = pushes_frame_record(plan_code_at(window));
     for (uintptr_t address = last; address < end_of(function); address += INSTRUCTION_SIZE) {
         uint32_t code = plan_code_at(address);
         if (is_straight && builds_frame(code))
             return true;
-        if (instruction_is_indirect_jump(code))
+        if (instruction_is_indirect_jump(code) && !(is_in_frame && is_tail_call(address)))
             return false;
         is_straight &= !instruction_is_indirect(code) && !instruction_branch_target(code, address);
     }
@@ -133,7 +153,7 @@ const char *plan_widen(struct plan *plan, const struct target *function)
 {
     uintptr_t end = plan->window + FAR_WINDOW, last = end - INSTRUCTION_SIZE;
     if (end > end_of(function) || next_jump_to(function, plan->window, function->address, last) ||
-        !is_clear_of_tables(function, last))
+        !is_clear_of_tables(function, plan->window, last))
         return too_far;
     for (uintptr_t address = plan->window; address < end; address += INSTRUCTION_SIZE) {
         uint32_t code = plan_code_at(address);
