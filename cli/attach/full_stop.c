@@ -74,10 +74,7 @@ static enum full_stop_obstacle hold_others(struct stop *stop)
         stop->start_ns = stop->start_ns ?: sys_clock_ns(CLOCK_MONOTONIC);
         if (obstacle || (round > 0 && held == stop->others.count))
             return obstacle;
-        for (size_t i = held; i < stop->others.count; i++) {
-            if (stop->others.items[i].status == TRACEE_RUNNING)
-                tracee_interrupt(&stop->others.items[i]);
-        }
+        tracee_interrupt_all(stop->others.items + held, stop->others.count - held);
         while (!are_all_held(stop)) {
             if (sys_clock_ns(CLOCK_MONOTONIC) - stop->start_ns > STOP_LIMIT_NS)
                 return OBSTACLE_SLOW_THREAD;

@@ -26,8 +26,9 @@ struct thread_state {
  * then does not make it fail. */
 extern const bool thread_state_forgets_interruption;
 
-/* Just before a running thread is stopped, with the state that is then passed to thread_state_get(). */
-void thread_state_before_stop(struct thread_state *state, int tid);
+/* Just before a running thread is stopped, with the state that is then passed to thread_state_get(). False if
+ * the stop is better put off, though it has been for `waited_ns`. */
+bool thread_state_before_stop(struct thread_state *state, int tid, uint64_t waited_ns);
 bool thread_state_get(struct thread_state *state, int tid);
 bool thread_state_set(const struct thread_state *state, int tid);
 

@@ -13,6 +13,7 @@
 enum {
     NS_PER_SECOND = 1000000000,
     LONGEST_SLEEP_NS = 1000000,
+    BETWEEN_LOOKS_US = 20,
     SYSTEM_CALL_STOP = SIGTRAP | 0x80,
     NOT_STOPPED = 0,
     ENDED = -1
@@ -64,14 +65,44 @@ void tracee_resume(struct tracee *tracee, bool stops_in_system_calls)
     go_on(tracee, 0);
 }
 
+static void ask_for_stop(struct tracee *tracee)
+{
+    tracee->is_interrupted = true;
+    ptrace(PTRACE_INTERRUPT, tracee->tid, NULL, NULL);
+}
+
+static void await_moment_for_stop(struct thread_state *state, int tid)
+{
+    uint64_t start_ns = sys_clock_ns(CLOCK_MONOTONIC);
+    while (!thread_state_before_stop(state, tid, sys_clock_ns(CLOCK_MONOTONIC) - start_ns))
+        usleep(BETWEEN_LOOKS_US);
+}
+
 void tracee_interrupt(struct tracee *tracee)
 {
     if (tracee->status == TRACEE_RUNNING && !tracee->is_interrupted)
-        thread_state_before_stop(&tracee->state, tracee->tid);
-    tracee->is_interrupted = true;
-    ptrace(PTRACE_INTERRUPT, tracee->tid, NULL, NULL);
+        await_moment_for_stop(&tracee->state, tracee->tid);
+    ask_for_stop(tracee);
     if (tracee->status == TRACEE_IN_SYSTEM_CALL)
         tracee_resume(tracee, false);
+}
+
+void tracee_interrupt_all(struct tracee *tracees, size_t count)
+{
+    for (uint64_t start_ns = sys_clock_ns(CLOCK_MONOTONIC);; usleep(BETWEEN_LOOKS_US)) {
+        uint64_t waited_ns = sys_clock_ns(CLOCK_MONOTONIC) - start_ns;
+        bool is_any_left = false;
+        for (struct tracee *tracee = tracees; tracee < tracees + count; tracee++) {
+            if (tracee->status != TRACEE_RUNNING || tracee->is_interrupted)
+                continue;
+            if (thread_state_before_stop(&tracee->state, tracee->tid, waited_ns))
+                ask_for_stop(tracee);
+            else
+                is_any_left = true;
+        }
+        if (!is_any_left)
+            return;
+    }
 }
 
 /* The look before a stop may take milliseconds. A traced thread would halt at the first signal in that time, and always
@@ -79,13 +110,12 @@ void tracee_interrupt(struct tracee *tracee)
 int tracee_catch(struct tracee *tracee, const struct subject *subject, int tid)
 {
     struct thread_state before = {0};
-    thread_state_before_stop(&before, tid);
+    await_moment_for_stop(&before, tid);
     int error = tracee_seize(tracee, subject, tid);
     if (error)
         return error;
     tracee->state = before;
-    tracee->is_interrupted = true;
-    ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
+    ask_for_stop(tracee);
     return 0;
 }
 

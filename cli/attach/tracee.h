@@ -26,6 +26,8 @@ int tracee_catch(struct tracee *tracee, const struct subject *subject, int tid);
 
 /* Asks a thread that is running, or is in a system call's stop, to become held. */
 void tracee_interrupt(struct tracee *tracee);
+/* The same for those that are running. It takes no longer than for the slowest alone. */
+void tracee_interrupt_all(struct tracee *tracees, size_t count);
 
 /* Each passes signals on, and returns the status. */
 enum tracee_status tracee_poll(struct tracee *tracee);

@@ -46,7 +46,7 @@ enum attach_result {
 /* The code is sound after each, so the command may die between any two. */
 struct attach_write {
     uint64_t address;
-    uint8_t size, bytes[8];
+    uint8_t size, bytes[12];
 };
 
 /* A thread that is about to run the instruction at `from` must go on at `to`, which does the same. */

@@ -14,7 +14,8 @@ test-aarch64-short: emulated-build
 	$(EMULATE) beside .deps/venv/bin/pytest @tests/emulated/short.txt $(TESTS)
 
 test-aarch64: emulated-build
-	@scripts/emulator/setup 4k
+	@scripts/emulator/setup 4k 64k torch
 	@$(FOR_AARCH64) tarball wheel
 	$(EMULATE) beside .deps/venv/bin/pytest @tests/emulated/all.txt $(TESTS)
 	$(EMULATE) --pages 4k --parallel beside .deps/venv/bin/pytest @tests/emulated/short.txt $(TESTS)
+	$(EMULATE) --pages 64k beside .deps/venv/bin/pytest @tests/emulated/short.txt $(TESTS)

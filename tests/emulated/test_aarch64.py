@@ -9,6 +9,7 @@ import pytest
 
 import native
 import samples
+from attaching import PLAIN_COMMAND, begin_attachment, running
 from disassembly import reached_from_hooks
 from harness import BUILD, LIBRARY, PYTHON, ROOT, checked_report, libprof, preloaded, run, succeed, target
 from live import started, wait_for
@@ -74,6 +75,18 @@ def test_python_functions_are_counted_and_sampled(profile, tmp_path):
     report = profile([PYTHON, "-S", "work.py"], "inner@work.py,crc32@libz*").report
     assert report.paths == {"inner": 7, "inner/crc32": 7}
     assert samples.under(report, "/<module>/outer") > 300_000_000
+
+
+def test_libtorch_is_wrapped_beyond_the_reach_of_a_branch(profile):
+    script = "import torch\nx = torch.rand(4, 4)\nfor _ in range(100):\n    x.mul(x).sum()\nprint(torch.ones(3).sum().item())"
+    environment = {"PYTHONPATH": ROOT / ".deps/emulator/torch", "OMP_NUM_THREADS": 1}
+    done = profile([PYTHON, "-c", script], "at::native::*", environment, presets="torch", timeout=1800)
+    assert done.out == "3.0\n"
+    assert done.report.calls["aten::mul"] == done.report.calls["at::native::structured_mul_out::impl"] == 100
+    assert done.report.calls["aten::sum"] == done.report.calls["at::native::structured_sum_out::impl"] == 101
+    coverage = done.report["coverage"]
+    print("wrapped:", coverage["patterns"][0]["wrapped"], "skipped:", len(coverage["skipped"]))
+    assert len(coverage["skipped"]) < coverage["patterns"][0]["wrapped"] / 40
 
 
 def test_calibrate_uses_neon(tmp_path):
@@ -173,3 +186,24 @@ with libprof.profile(functions=["crc32@libz*"]) as profile, libprof.range("step"
 print(sorted((row["name"], row["calls"]) for row in profile.report["functions"]))
 """
     assert succeed([PYTHON, "-c", script], cwd=tmp_path, timeout=600).out == "[('crc32', 1), ('step', 1)]\n"
+
+
+def test_attach_writes_and_removes_a_long_jump_in_one_piece(program, tmp_path):
+    traced = tmp_path / "traced"
+    traced.write_text(f'#!/bin/sh\nexec strace -f -e pwrite64 -o {tmp_path}/writes {PLAIN_COMMAND} "$@"\n')
+    traced.chmod(0o755)
+    with running(program("aarch64/far_server.c", "-Wl,--section-start=.far=0x12000000")) as server:
+        address, code = server.ask()
+        attachment = begin_attachment(traced, server.pid, tmp_path / "r.json", "-f", "t_*", "--duration", "3s")
+        assert server.ask()[1] != code
+        assert attachment.wait().calls == {"t_near": 1, "t_far": 1}
+        assert server.ask()[1] == code
+    writes = re.findall(r", (\d+), (\d+)(?:\) += \d+| <unfinished ...>)$", (tmp_path / "writes").read_text(), re.M)
+    assert [size for size, place in writes if 0 <= int(place) - int(address, 16) < 12] == ["12", "12"]
+
+
+def test_threads_that_once_blocked_often_are_waited_for_together(program):
+    with running(program("aarch64/pool_at_work.c")) as server:
+        done = run([PLAIN_COMMAND, "attach", "-o", "/dev/null", "--duration", "20ms", "-f", "t_*", str(server.pid)])
+    assert done.status == 0, done.err
+    print(done.err)

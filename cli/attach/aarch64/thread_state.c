@@ -64,11 +64,12 @@ static void keep_call(struct thread_state *state, struct stopped_call call)
     state->derived.has_rest = call.was_interrupted && is_relative_sleep(&state->raw, call.number);
 }
 
-void thread_state_before_stop(struct thread_state *state, int tid)
+bool thread_state_before_stop(struct thread_state *state, int tid, uint64_t waited_ns)
 {
     struct stopped_call call;
-    stopped_call_look(tid, &state->raw, &call);
+    bool is_ready = stopped_call_look_once(tid, &state->raw, &call, waited_ns);
     keep_call(state, call);
+    return is_ready;
 }
 
 bool thread_state_get(struct thread_state *state, int tid)

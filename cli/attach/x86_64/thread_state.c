@@ -25,9 +25,10 @@ struct signal_frame {
     uint64_t signal_mask;
 };
 
-void thread_state_before_stop(struct thread_state *state, int tid)
+bool thread_state_before_stop(struct thread_state *state, int tid, uint64_t waited_ns)
 {
-    (void)state, (void)tid;
+    (void)state, (void)tid, (void)waited_ns;
+    return true;
 }
 
 bool thread_state_get(struct thread_state *state, int tid)

@@ -69,12 +69,16 @@ static bool blocks_often(int tid)
 
 /* A stop harms only a call that would have blocked. A thread that runs may be in one, or just about to make it, so one
  * that blocks often is given time to do so. */
+bool stopped_call_look_once(int tid, struct user_regs_struct *registers, struct stopped_call *call, uint64_t waited_ns)
+{
+    bool is_patient = waited_ns < PATIENCE_NS || (waited_ns < LONG_PATIENCE_NS && blocks_often(tid));
+    return read_call(tid, registers, call) || !is_patient;
+}
+
 void stopped_call_look(int tid, struct user_regs_struct *registers, struct stopped_call *call)
 {
-    if (read_call(tid, registers, call))
-        return;
-    uint64_t end_ns = sys_clock_ns(CLOCK_MONOTONIC) + (blocks_often(tid) ? LONG_PATIENCE_NS : PATIENCE_NS);
-    while (!read_call(tid, registers, call) && sys_clock_ns(CLOCK_MONOTONIC) < end_ns)
+    uint64_t start_ns = sys_clock_ns(CLOCK_MONOTONIC);
+    while (!stopped_call_look_once(tid, registers, call, sys_clock_ns(CLOCK_MONOTONIC) - start_ns))
         usleep(NAP_US);
 }
 

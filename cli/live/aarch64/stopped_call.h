@@ -27,7 +27,10 @@ struct stopped_call {
     bool was_interrupted; /* with CALL_AHEAD: the thread was seen in it */
 };
 
-/* Just before a running thread is stopped. Gives the call that it is blocked in, and that call's registers. */
+/* Just before a running thread is stopped. Gives the call that it is blocked in, and that call's registers. False if it
+ * should be given longer than `waited_ns` to block. */
+bool stopped_call_look_once(int tid, struct user_regs_struct *registers, struct stopped_call *call, uint64_t waited_ns);
+/* Until that is true. */
 void stopped_call_look(int tid, struct user_regs_struct *registers, struct stopped_call *call);
 
 /* These set errno if they fail. The first is given the results of that look, or of the thread's previous stop. A call

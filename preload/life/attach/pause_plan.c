@@ -37,6 +37,26 @@ static void add_write(struct draft *draft, uintptr_t address, const void *bytes,
     memcpy(write->bytes, bytes, size);
 }
 
+/* The instructions of one jump are no use apart, so they go into one write. `previous` was added last. */
+static void add_edit(struct draft *draft, const struct code_edit *edit, const uint8_t *bytes,
+                     const struct code_edit *previous)
+{
+    struct attach_write *last = draft->writes.count ? &draft->writes.items[draft->writes.count - 1] : NULL;
+    bool may_join = last && previous && previous->destination == edit->destination &&
+                    (size_t)last->size + edit->size <= sizeof last->bytes;
+    if (may_join && edit->address == last->address + last->size) {
+        memcpy(last->bytes + last->size, bytes, edit->size);
+        last->size += edit->size;
+    } else if (may_join && edit->address + edit->size == last->address) {
+        memmove(last->bytes + edit->size, last->bytes, last->size);
+        memcpy(last->bytes, bytes, edit->size);
+        last->address = edit->address;
+        last->size += edit->size;
+    } else {
+        add_write(draft, edit->address, bytes, edit->size);
+    }
+}
+
 static void add_move(struct draft *draft, uintptr_t from, uintptr_t to)
 {
     struct attach_move *move = ARRAY_APPEND(&draft->moves);
@@ -55,7 +75,7 @@ static void add_patches(const struct patches *patches, void *draft)
 {
     for (size_t i = 0; i < patches->edits.count; i++) {
         const struct code_edit *edit = &patches->edits.items[i];
-        add_write(draft, edit->address, edit->patched, edit->size);
+        add_edit(draft, edit, edit->patched, i ? edit - 1 : NULL);
     }
     for (size_t i = 0; i < patches->moves.count; i++)
         add_move(draft, patches->moves.items[i].original, patches->moves.items[i].copy);
@@ -77,6 +97,7 @@ static void remove_patches(struct patches *patches, const struct object *object,
 {
     (void)object;
     bool is_whole = true;
+    const struct code_edit *previous = NULL;
     for (size_t i = patches->edits.count; i-- > 0;) {
         const struct code_edit *edit = &patches->edits.items[i];
         enum edit_state state = patches_state_of(edit);
@@ -84,7 +105,8 @@ static void remove_patches(struct patches *patches, const struct object *object,
         is_whole &= state != EDIT_OVERWRITTEN;
         if (state != EDIT_IN_PLACE)
             continue;
-        add_write(draft, edit->address, edit->original, edit->size);
+        add_edit(draft, edit, edit->original, previous);
+        previous = edit;
         /* It may be an island, where no instruction begins in the original. */
         if (!edit->is_entry)
             add_move(draft, edit->address, edit->destination);
