@@ -47,7 +47,7 @@ static bool announcements_work;
 
 static bool holds(const struct loaded_object *loaded, uintptr_t address)
 {
-    return address >= loaded->start && address < loaded->end;
+    return object_segment_at(&loaded->object, address, 1, 0) != NULL;
 }
 
 static bool is_of_program(const struct loaded_object *loaded)

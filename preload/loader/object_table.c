@@ -64,30 +64,41 @@ HOOK_CODE static size_t count_up_to(const struct table *table, uintptr_t address
     return low;
 }
 
+/* The last entry that starts at or below `address`, or NULL. The kernel leaves the gaps between the loader's segments
+ * unmapped, and may put the vDSO there, so one entry can lie inside the one before it. */
+HOOK_CODE static const struct loaded_object *nearest_below(const struct table *table, uintptr_t address)
+{
+    size_t count = count_up_to(table, address);
+    if (!count)
+        return NULL;
+    const struct loaded_object *last = &table->entries[count - 1];
+    return count > 1 && address >= last->end && last[-1].end > last->end ? last - 1 : last;
+}
+
 bool object_table_find(uintptr_t address, struct loaded_object *found)
 {
     for (;;) {
         uint64_t before = __atomic_load_n(&object_table_version, __ATOMIC_ACQUIRE);
         const struct table *table = __atomic_load_n(&tables[before % 2], __ATOMIC_ACQUIRE);
-        size_t count = count_up_to(table, address);
-        if (count)
-            *found = table->entries[count - 1];
+        const struct loaded_object *nearest = nearest_below(table, address);
+        if (nearest)
+            *found = *nearest;
         __atomic_thread_fence(__ATOMIC_ACQUIRE);
         if (__atomic_load_n(&object_table_version, __ATOMIC_RELAXED) == before)
-            return count && address < found->end;
+            return nearest && address < found->end;
     }
 }
 
-/* Of the last object that starts at or below `address`; both are zero if there is none. */
+/* Of the nearest object at or below `address`; both are zero if there is none. */
 HOOK_CODE static void find_extent(uintptr_t address, uintptr_t *start, uintptr_t *end)
 {
     uint64_t before;
     do {
         before = __atomic_load_n(&object_table_version, __ATOMIC_ACQUIRE);
         const struct table *table = __atomic_load_n(&tables[before % 2], __ATOMIC_ACQUIRE);
-        size_t count = count_up_to(table, address);
-        *start = count ? table->entries[count - 1].start : 0;
-        *end = count ? table->entries[count - 1].end : 0;
+        const struct loaded_object *nearest = nearest_below(table, address);
+        *start = nearest ? nearest->start : 0;
+        *end = nearest ? nearest->end : 0;
         __atomic_thread_fence(__ATOMIC_ACQUIRE);
     } while (__atomic_load_n(&object_table_version, __ATOMIC_RELAXED) != before);
 }

@@ -4,6 +4,7 @@ import re
 import shlex
 import shutil
 import tarfile
+from collections import Counter
 
 import pytest
 
@@ -60,7 +61,10 @@ def test_real_program_runs_with_every_function_wrapped(command, out, profile):
     assert done.out == out
     coverage = done.report["coverage"]
     assert coverage["patterns"][0]["wrapped"] > 3000
-    assert len(coverage["skipped"]) < 10
+    skipped = Counter(entry["object"] for entry in coverage["skipped"])
+    # With small pages, the vDSO lies between the loader's segments.
+    assert skipped.pop("ld-linux-aarch64.so.1") > 10
+    assert skipped.total() < 10
 
 
 def test_python_functions_are_counted_and_sampled(profile, tmp_path):
@@ -206,4 +210,4 @@ def test_threads_that_once_blocked_often_are_waited_for_together(program):
     with running(program("aarch64/pool_at_work.c")) as server:
         done = run([PLAIN_COMMAND, "attach", "-o", "/dev/null", "--duration", "20ms", "-f", "t_*", str(server.pid)])
     assert done.status == 0, done.err
-    print(done.err)
+    assert "stopped for at most" in done.err
