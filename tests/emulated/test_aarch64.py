@@ -82,7 +82,13 @@ def test_python_functions_are_counted_and_sampled(profile, tmp_path):
 
 
 def test_libtorch_is_wrapped_beyond_the_reach_of_a_branch(profile):
-    script = "import torch\nx = torch.rand(4, 4)\nfor _ in range(100):\n    x.mul(x).sum()\nprint(torch.ones(3).sum().item())"
+    script = """
+import torch
+x = torch.rand(4, 4)
+for _ in range(100):
+    x.mul(x).sum()
+print(torch.ones(3).sum().item())
+"""
     environment = {"PYTHONPATH": ROOT / ".deps/emulator/torch", "OMP_NUM_THREADS": 1}
     done = profile([PYTHON, "-c", script], "at::native::*", environment, presets="torch", timeout=1800)
     assert done.out == "3.0\n"
