@@ -75,8 +75,8 @@ static enum full_stop_obstacle hold_others(struct stop *stop)
         if (obstacle || (round > 0 && held == stop->others.count))
             return obstacle;
         tracee_interrupt_all(stop->others.items + held, stop->others.count - held);
-        while (!are_all_held(stop)) {
-            if (sys_clock_ns(CLOCK_MONOTONIC) - stop->start_ns > STOP_LIMIT_NS)
+        for (uint64_t end_ns = sys_clock_ns(CLOCK_MONOTONIC) + STOP_LIMIT_NS; !are_all_held(stop);) {
+            if (sys_clock_ns(CLOCK_MONOTONIC) > end_ns)
                 return OBSTACLE_SLOW_THREAD;
             tracee_idle(POLL_NS);
         }

@@ -15,7 +15,7 @@ struct thread_state {
     struct user_regs_struct raw;
     /* For a processor whose registers do not say these. */
     struct {
-        uint64_t pointer, first_argument;
+        uint64_t pointer, first_argument, watch_start_ns, enough_run_ns;
         long number;
         int phase;
         bool has_rest;
@@ -27,8 +27,8 @@ struct thread_state {
 extern const bool thread_state_forgets_interruption;
 
 /* Just before a running thread is stopped, with the state that is then passed to thread_state_get(). False if
- * the stop is better put off, though it has been for `waited_ns`. */
-bool thread_state_before_stop(struct thread_state *state, int tid, uint64_t waited_ns);
+ * the stop is better put off. */
+bool thread_state_before_stop(struct thread_state *state, int tid);
 bool thread_state_get(struct thread_state *state, int tid);
 bool thread_state_set(const struct thread_state *state, int tid);
 

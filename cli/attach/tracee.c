@@ -73,8 +73,7 @@ static void ask_for_stop(struct tracee *tracee)
 
 static void await_moment_for_stop(struct thread_state *state, int tid)
 {
-    uint64_t start_ns = sys_clock_ns(CLOCK_MONOTONIC);
-    while (!thread_state_before_stop(state, tid, sys_clock_ns(CLOCK_MONOTONIC) - start_ns))
+    while (!thread_state_before_stop(state, tid))
         usleep(BETWEEN_LOOKS_US);
 }
 
@@ -89,19 +88,21 @@ void tracee_interrupt(struct tracee *tracee)
 
 void tracee_interrupt_all(struct tracee *tracees, size_t count)
 {
-    for (uint64_t start_ns = sys_clock_ns(CLOCK_MONOTONIC);; usleep(BETWEEN_LOOKS_US)) {
-        uint64_t waited_ns = sys_clock_ns(CLOCK_MONOTONIC) - start_ns;
+    for (;;) {
+        uint64_t start_ns = sys_clock_ns(CLOCK_MONOTONIC);
         bool is_any_left = false;
         for (struct tracee *tracee = tracees; tracee < tracees + count; tracee++) {
             if (tracee->status != TRACEE_RUNNING || tracee->is_interrupted)
                 continue;
-            if (thread_state_before_stop(&tracee->state, tracee->tid, waited_ns))
+            if (thread_state_before_stop(&tracee->state, tracee->tid))
                 ask_for_stop(tracee);
             else
                 is_any_left = true;
         }
         if (!is_any_left)
             return;
+        /* They may need this processor, so they get it for as long as the looks took. */
+        usleep(BETWEEN_LOOKS_US + (useconds_t)((sys_clock_ns(CLOCK_MONOTONIC) - start_ns) / 1000));
     }
 }
 

@@ -26,7 +26,7 @@ int tracee_catch(struct tracee *tracee, const struct subject *subject, int tid);
 
 /* Asks a thread that is running, or is in a system call's stop, to become held. */
 void tracee_interrupt(struct tracee *tracee);
-/* The same for those that are running. It takes no longer than for the slowest alone. */
+/* The same for those that are running. Any delay before a stop is spent on all of them at once. */
 void tracee_interrupt_all(struct tracee *tracees, size_t count);
 
 /* Each passes signals on, and returns the status. */

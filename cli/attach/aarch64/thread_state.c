@@ -64,10 +64,13 @@ static void keep_call(struct thread_state *state, struct stopped_call call)
     state->derived.has_rest = call.was_interrupted && is_relative_sleep(&state->raw, call.number);
 }
 
-bool thread_state_before_stop(struct thread_state *state, int tid, uint64_t waited_ns)
+bool thread_state_before_stop(struct thread_state *state, int tid)
 {
     struct stopped_call call;
-    bool is_ready = stopped_call_look_once(tid, &state->raw, &call, waited_ns);
+    struct call_watch watch = {state->derived.watch_start_ns, state->derived.enough_run_ns};
+    bool is_ready = stopped_call_look_once(tid, &state->raw, &call, &watch);
+    state->derived.watch_start_ns = watch.start_ns;
+    state->derived.enough_run_ns = watch.enough_run_ns;
     keep_call(state, call);
     return is_ready;
 }

@@ -25,9 +25,9 @@ struct signal_frame {
     uint64_t signal_mask;
 };
 
-bool thread_state_before_stop(struct thread_state *state, int tid, uint64_t waited_ns)
+bool thread_state_before_stop(struct thread_state *state, int tid)
 {
-    (void)state, (void)tid, (void)waited_ns;
+    (void)state, (void)tid;
     return true;
 }
 

@@ -10,7 +10,7 @@
 #include <sys/uio.h>
 
 enum { NUMBER_REGISTER = 8, ARGUMENTS = 6, NAP_US = 20 };
-enum { PATIENCE_NS = 100000, LONG_PATIENCE_NS = 20000000, BRIEF_RUN_NS = 5000000 };
+enum { PATIENCE_NS = 100000, LONG_PATIENCE_NS = 200000000, BRIEF_RUN_NS = 5000000 };
 
 static bool transfer(enum __ptrace_request request, int tid, long set, void *data, size_t size)
 {
@@ -62,23 +62,42 @@ static uint64_t read_number(int tid, const char *file, const char *key)
     return found ? strtoull(found + strlen(key), NULL, 10) : 0;
 }
 
-static bool blocks_often(int tid)
+static uint64_t time_run_ns(int tid)
 {
-    return read_number(tid, "schedstat", "") / BRIEF_RUN_NS < read_number(tid, "status", "\nvoluntary_ctxt_switches:");
+    return read_number(tid, "schedstat", "");
+}
+
+static struct call_watch begin_watch(int tid)
+{
+    uint64_t run_ns = time_run_ns(tid);
+    bool blocks_often = run_ns / BRIEF_RUN_NS < read_number(tid, "status", "\nvoluntary_ctxt_switches:");
+    return (struct call_watch){sys_clock_ns(CLOCK_MONOTONIC), blocks_often ? run_ns + BRIEF_RUN_NS : 0};
 }
 
 /* A stop harms only a call that would have blocked. A thread that runs may be in one, or just about to make it, so one
- * that blocks often is given time to do so. */
-bool stopped_call_look_once(int tid, struct user_regs_struct *registers, struct stopped_call *call, uint64_t waited_ns)
+ * that blocks often is given time to do so. That is its own time, since it may be waiting for a processor. */
+static bool has_patience(int tid, const struct call_watch *watch)
 {
-    bool is_patient = waited_ns < PATIENCE_NS || (waited_ns < LONG_PATIENCE_NS && blocks_often(tid));
-    return read_call(tid, registers, call) || !is_patient;
+    uint64_t waited_ns = sys_clock_ns(CLOCK_MONOTONIC) - watch->start_ns;
+    return waited_ns < PATIENCE_NS || (waited_ns < LONG_PATIENCE_NS && time_run_ns(tid) < watch->enough_run_ns);
+}
+
+bool stopped_call_look_once(int tid, struct user_regs_struct *registers, struct stopped_call *call,
+                            struct call_watch *watch)
+{
+    bool may_wait = !watch->start_ns || has_patience(tid, watch);
+    if (read_call(tid, registers, call) || !may_wait) {
+        *watch = (struct call_watch){0};
+        return true;
+    }
+    if (!watch->start_ns)
+        *watch = begin_watch(tid);
+    return false;
 }
 
 void stopped_call_look(int tid, struct user_regs_struct *registers, struct stopped_call *call)
 {
-    uint64_t start_ns = sys_clock_ns(CLOCK_MONOTONIC);
-    while (!stopped_call_look_once(tid, registers, call, sys_clock_ns(CLOCK_MONOTONIC) - start_ns))
+    for (struct call_watch watch = {0}; !stopped_call_look_once(tid, registers, call, &watch);)
         usleep(NAP_US);
 }
 

@@ -27,9 +27,15 @@ struct stopped_call {
     bool was_interrupted; /* with CALL_AHEAD: the thread was seen in it */
 };
 
+/* Zero before the first look, and after the last. */
+struct call_watch {
+    uint64_t start_ns, enough_run_ns;
+};
+
 /* Just before a running thread is stopped. Gives the call that it is blocked in, and that call's registers. False if it
- * should be given longer than `waited_ns` to block. */
-bool stopped_call_look_once(int tid, struct user_regs_struct *registers, struct stopped_call *call, uint64_t waited_ns);
+ * should be given longer to block. */
+bool stopped_call_look_once(int tid, struct user_regs_struct *registers, struct stopped_call *call,
+                            struct call_watch *watch);
 /* Until that is true. */
 void stopped_call_look(int tid, struct user_regs_struct *registers, struct stopped_call *call);
 

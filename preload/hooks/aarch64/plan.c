@@ -134,9 +134,9 @@ static bool is_tail_call(uintptr_t jump)
 /* Whether the code runs straight from the window's last instruction into the building of the frame. No loop holds that,
  * so no jump table leads there. A function without an indirect jump has no table, and a jump that is made after the
  * frame has gone cannot lead to code that runs inside it. */
-static bool is_clear_of_tables(const struct target *function, uintptr_t window, uintptr_t last)
+static bool is_clear_of_tables(const struct target *function, uintptr_t last, bool is_in_frame)
 {
-    bool is_straight = true, is_in_frame = pushes_frame_record(plan_code_at(window));
+    bool is_straight = true;
     for (uintptr_t address = last; address < end_of(function); address += INSTRUCTION_SIZE) {
         uint32_t code = plan_code_at(address);
         if (is_straight && builds_frame(code))
@@ -152,8 +152,9 @@ static bool is_clear_of_tables(const struct target *function, uintptr_t window, 
 const char *plan_widen(struct plan *plan, const struct target *function)
 {
     uintptr_t end = plan->window + FAR_WINDOW, last = end - INSTRUCTION_SIZE;
+    bool is_in_frame = pushes_frame_record(plan_code_at(plan->window));
     if (end > end_of(function) || next_jump_to(function, plan->window, function->address, last) ||
-        !is_clear_of_tables(function, plan->window, last))
+        !is_clear_of_tables(function, last, is_in_frame))
         return too_far;
     for (uintptr_t address = plan->window; address < end; address += INSTRUCTION_SIZE) {
         uint32_t code = plan_code_at(address);
