@@ -2,9 +2,9 @@
 
 #include "cli/attach/patch_plan.h"
 #include "cli/attach/transfers.h"
+#include "cli/live/urgency.h"
 #include "report/base/sys.h"
 
-#include <sched.h>
 #include <stddef.h>
 
 enum { STOP_LIMIT_NS = 100000000, TRYING_NS = 20000000, BETWEEN_TRIES_NS = 2000000, POLL_NS = 200000 };
@@ -116,12 +116,6 @@ static enum full_stop_obstacle write_plan(struct stop *stop, const struct patch_
     return OBSTACLE_NONE;
 }
 
-/* Or else each thread that is let go may take the processor, while the rest stay stopped. It takes a privilege. */
-static void set_urgency(bool is_urgent)
-{
-    sched_setscheduler(0, is_urgent ? SCHED_FIFO : SCHED_OTHER, &(struct sched_param){.sched_priority = is_urgent});
-}
-
 /* While any thread is traced, an ignored signal for it can wake another. So parents go first, and those to whom that
  * means EINTR go last. */
 static void release_others(struct stop *stop)
@@ -143,13 +137,14 @@ static enum full_stop_obstacle try_once(struct asker asker, const struct patch_p
                                         uint64_t *longest_ns)
 {
     struct stop stop = {.asker = asker};
-    set_urgency(true);
+    /* Or else each thread that is let go may take the processor, while the rest stay stopped. */
+    urgency_set(true);
     enum full_stop_obstacle obstacle = full_stop_meets_transfer(asker.subject) ? OBSTACLE_TRANSFER : hold_others(&stop);
     if (!obstacle)
         obstacle = is_complete(&stop) ? write_plan(&stop, plan, mailbox) : OBSTACLE_SLOW_THREAD;
     release_others(&stop);
     uint64_t length_ns = stop.start_ns ? sys_clock_ns(CLOCK_MONOTONIC) - stop.start_ns : 0;
-    set_urgency(false);
+    urgency_set(false);
     *longest_ns = length_ns > *longest_ns ? length_ns : *longest_ns;
     memory_free(stop.ids.items);
     memory_free(stop.others.items);

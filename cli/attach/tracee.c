@@ -1,6 +1,7 @@
 #include "cli/attach/tracee.h"
 
 #include "cli/attach/transfers.h"
+#include "cli/live/urgency.h"
 #include "report/base/sys.h"
 
 #include <signal.h>
@@ -71,10 +72,20 @@ static void ask_for_stop(struct tracee *tracee)
     ptrace(PTRACE_INTERRUPT, tracee->tid, NULL, NULL);
 }
 
+/* The threads may need this processor, so they get it for as long as the looks took. */
+static void rest_from_looks(uint64_t start_ns)
+{
+    usleep(BETWEEN_LOOKS_US + (useconds_t)((sys_clock_ns(CLOCK_MONOTONIC) - start_ns) / 1000));
+}
+
 static void await_moment_for_stop(struct thread_state *state, int tid)
 {
-    while (!thread_state_before_stop(state, tid))
-        usleep(BETWEEN_LOOKS_US);
+    for (;;) {
+        uint64_t start_ns = sys_clock_ns(CLOCK_MONOTONIC);
+        if (thread_state_before_stop(state, tid))
+            return;
+        rest_from_looks(start_ns);
+    }
 }
 
 void tracee_interrupt(struct tracee *tracee)
@@ -101,8 +112,7 @@ void tracee_interrupt_all(struct tracee *tracees, size_t count)
         }
         if (!is_any_left)
             return;
-        /* They may need this processor, so they get it for as long as the looks took. */
-        usleep(BETWEEN_LOOKS_US + (useconds_t)((sys_clock_ns(CLOCK_MONOTONIC) - start_ns) / 1000));
+        rest_from_looks(start_ns);
     }
 }
 
@@ -111,13 +121,15 @@ void tracee_interrupt_all(struct tracee *tracees, size_t count)
 int tracee_catch(struct tracee *tracee, const struct subject *subject, int tid)
 {
     struct thread_state before = {0};
+    /* Or else the thread could take this processor after the look, and begin a call that was not seen. */
+    urgency_set(true);
     await_moment_for_stop(&before, tid);
     int error = tracee_seize(tracee, subject, tid);
-    if (error)
-        return error;
+    if (!error)
+        ask_for_stop(tracee);
+    urgency_set(false);
     tracee->state = before;
-    ask_for_stop(tracee);
-    return 0;
+    return error;
 }
 
 /* A stop is only looked at. Once it has been waited for, its signal would die with the tracer. */

@@ -1,6 +1,7 @@
 #include "cli/commands/stacks/thread_stop.h"
 
 #include "cli/commands/stacks/system_calls.h"
+#include "cli/live/urgency.h"
 #include "report/base/sys.h"
 
 #include <pthread.h>
@@ -42,13 +43,16 @@ static int trace(const struct stop *stop)
     struct thread_registers registers;
     if (ptrace(PTRACE_SEIZE, stop->tid, NULL, NULL) != 0)
         return -errno;
+    urgency_set(true);
     machine_frames_before_stop(stop->tid, &registers);
-    if (ptrace(PTRACE_INTERRUPT, stop->tid, NULL, NULL) != 0)
-        return -errno;
+    int error = ptrace(PTRACE_INTERRUPT, stop->tid, NULL, NULL) == 0 ? 0 : -errno;
+    urgency_set(false);
+    if (error)
+        return error;
     int signal = await_stop(stop->tid);
     if (signal < 0)
         return signal;
-    int error = machine_frames_take_stopped(stop->tid, is_repeatable, &registers);
+    error = machine_frames_take_stopped(stop->tid, is_repeatable, &registers);
     if (!error)
         stop->read(stop->context, &registers);
     ptrace(PTRACE_DETACH, stop->tid, NULL, (long)signal);
