@@ -74,7 +74,8 @@ static enum full_stop_obstacle hold_others(struct stop *stop)
         stop->start_ns = stop->start_ns ?: sys_clock_ns(CLOCK_MONOTONIC);
         if (obstacle || (round > 0 && held == stop->others.count))
             return obstacle;
-        tracee_interrupt_all(stop->others.items + held, stop->others.count - held);
+        if (held < stop->others.count)
+            tracee_interrupt_all(stop->others.items + held, stop->others.count - held);
         for (uint64_t end_ns = sys_clock_ns(CLOCK_MONOTONIC) + STOP_LIMIT_NS; !are_all_held(stop);) {
             if (sys_clock_ns(CLOCK_MONOTONIC) > end_ns)
                 return OBSTACLE_SLOW_THREAD;
