@@ -34,11 +34,11 @@ def start_stalled_job(cluster, folder, command, options=""):
     return job
 
 
-def assert_work_is_whole(report, ending):
+def assert_work_is_whole(report, *endings):
     assert calls_by_rank(report, "work") == {0: 100, 1: 200}
-    assert [process["ending"] for process in report["processes"]] == [ending] * 2
+    assert [process["ending"] in endings for process in report["processes"]] == [True, True]
     open_calls = [[call["name"] for call in process["open_calls"]] for process in report["processes"]]
-    assert open_calls == [[] if ending == "exit" else ["stall"]] * 2
+    assert open_calls == [[] if "exit" in endings else ["stall"]] * 2
 
 
 @pytest.mark.parametrize(
@@ -113,7 +113,8 @@ def test_job_that_slurm_has_to_kill_is_read_from_its_captures(slurm, folder):
     slurm.wait_until_idle()
     # Under another name the folder is all there is, as it is on another host.
     (folder / "job").rename(folder / "elsewhere")
-    assert_work_is_whole(read_report(folder / "elsewhere"), "unknown")
+    # `libprof run` may see its program killed just before it is killed itself.
+    assert_work_is_whole(read_report(folder / "elsewhere"), "unknown", "signal")
 
 
 def test_job_that_meets_its_time_limit_writes_its_reports(slurm, folder):
