@@ -155,9 +155,12 @@ def replaced():
 def daemons():
     """Threads keep meeting new functions while the interpreter ends."""
 
+    # Threads that each compile free one another's strings, which can hang a free-threaded 3.14 at exit by itself.
+    code = compile("def even():\n    pass", "made.py", "exec").co_consts[0]
+
     def make_functions():
         while True:
-            exec(compile("def even():\n    pass\neven()", "made.py", "exec"), {})
+            exec(code.replace(), {})
 
     for _ in range(4):
         threading.Thread(target=make_functions, daemon=True).start()
